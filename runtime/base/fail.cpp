@@ -1,0 +1,9 @@
+#include "base/fail.h"
+
+namespace ferry {
+
+void throw_error(ErrorCode code, fmt::string_view format, fmt::format_args args) {
+  throw Error(code, fmt::vformat(format, args));
+}
+
+}  // namespace ferry

@@ -1,0 +1,119 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#include "base/fail.h"
+
+namespace ferry {
+namespace fs = std::filesystem;
+namespace {
+
+Descriptor open_to_read(const fs::path& path, int flags, struct stat& status) {
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | flags));
+  if (file.get() < 0 || ::fstat(file.get(), &status) != 0) fail_file(path, "open");
+  if (S_ISDIR(status.st_mode)) {
+    fail(ErrorCode::invalid_data, "{}: is a folder, not a file", path.string());
+  }
+  return file;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void fail_file(const fs::path& path, std::string_view action) {
+  const int cause = errno;
+  fail(cause == ENOENT ? ErrorCode::not_found : ErrorCode::io, "{}: cannot {}: {}", path.string(),
+       action, std::generic_category().message(cause));
+}
+
+SharedBytes map_file(const fs::path& path) {
+  struct stat status {};
+  // Without O_NONBLOCK, opening a pipe would wait for a writer before it could be refused.
+  const Descriptor file = open_to_read(path, O_NONBLOCK, status);
+  if (!S_ISREG(status.st_mode)) {
+    fail(ErrorCode::invalid_data, "{}: is not a regular file", path.string());
+  }
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size == 0) return {};
+  void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (start == MAP_FAILED) fail_file(path, "map");
+  std::shared_ptr<const void> mapping(start, [size](void* pages) { ::munmap(pages, size); });
+  return {std::move(mapping), {static_cast<const std::uint8_t*>(start), size}};
+}
+
+std::string read_file(const fs::path& path, std::uint64_t limit) {
+  struct stat status {};
+  const Descriptor file = open_to_read(path, 0, status);
+  const auto check_size = [&](std::uint64_t size) {
+    if (size <= limit) return;
+    fail(ErrorCode::limit_exceeded, "{}: is larger than the limit of {} bytes", path.string(),
+         limit);
+  };
+  check_size(status.st_size);
+
+  std::string text;
+  text.reserve(status.st_size);
+  std::array<char, 65536> piece;
+  for (;;) {
+    const ssize_t count = ::read(file.get(), piece.data(), piece.size());
+    if (count == 0) return text;
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail_file(path, "read");
+    check_size(text.size() + count);
+    text.append(piece.data(), count);
+  }
+}
+
+AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
+  std::error_code ignored;
+  const fs::file_status existing = fs::status(path_, ignored);
+  if (fs::exists(existing) && !fs::is_regular_file(existing)) {
+    // Renaming over /dev/null or a pipe would replace it.
+    file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+  } else {
+    if (fs::exists(existing) && fs::is_symlink(path_, ignored)) path_ = fs::canonical(path_);
+    temporary_ = path_.parent_path() / fmt::format(".ferry-{:08x}.part", std::random_device{}());
+    file_ = Descriptor(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  }
+  if (file_.get() < 0) fail_file(path_, "write");
+}
+
+AtomicFile::~AtomicFile() {
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(std::span<const std::uint8_t> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail_file(path_, "write");
+    bytes = bytes.subspan(count);
+  }
+}
+
+void AtomicFile::commit() {
+  if (temporary_.empty()) return;
+  if (::fsync(file_.get()) != 0 || ::rename(temporary_.c_str(), path_.c_str()) != 0) {
+    fail_file(path_, "write");
+  }
+  temporary_.clear();
+}
+
+void write_file(const fs::path& path, std::span<const std::uint8_t> bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace ferry

@@ -1,0 +1,78 @@
+#include "base/thread_pool.h"
+
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+
+#ifdef FERRY_ANNOTATE_THREADS
+#include <sanitizer/tsan_interface.h>
+#endif
+
+namespace ferry {
+namespace {
+
+/// Shows ThreadSanitizer that forked work follows its caller's past and precedes its future.
+class ForkJoin {
+ public:
+  ForkJoin() { release(fork_); }
+  ~ForkJoin() { acquire(join_); }
+
+  template <class Work>
+  void operator()(const Work& work) {
+    struct Finish {
+      char& join;
+      ~Finish() { release(join); }
+    } finish{join_};
+    acquire(fork_);
+    work();
+  }
+
+ private:
+#ifdef FERRY_ANNOTATE_THREADS
+  static void release(char& event) { __tsan_release(&event); }
+  static void acquire(char& event) { __tsan_acquire(&event); }
+#else
+  static void release(char& /*event*/) {}
+  static void acquire(char& /*event*/) {}
+#endif
+  char fork_ = 0;
+  char join_ = 0;
+};
+
+}  // namespace
+
+struct ThreadPool::Arena : tbb::task_arena {
+  using task_arena::task_arena;
+};
+
+ThreadPool::ThreadPool(int threads) {
+  const int cores = tbb::info::default_concurrency();
+  arena_ = std::make_unique<Arena>(threads > 0 ? std::min(threads, cores) : cores);
+  arena_->initialize();
+}
+
+ThreadPool::~ThreadPool() = default;
+
+int ThreadPool::threads() const { return arena_->max_concurrency(); }
+
+void ThreadPool::enter(const std::function<void()>& work) {
+  ForkJoin forked;
+  arena_->execute([&] { forked(work); });
+}
+
+void ThreadPool::spread(std::int64_t count, const std::function<void(std::int64_t)>& work) {
+  ForkJoin forked;
+  const auto one = [&](std::int64_t index) { forked([&] { work(index); }); };
+  arena_->execute([&] {
+    if (count == 1 || threads() == 1) {
+      for (std::int64_t index = 0; index < count; ++index) one(index);
+      return;
+    }
+    // Isolated, so that a caller waiting for its last piece does not start someone else's job.
+    tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::int64_t{0}, count, one); });
+  });
+}
+
+}  // namespace ferry
