@@ -1,0 +1,1 @@
+"""Derives source files and tables from engine.toml."""

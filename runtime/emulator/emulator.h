@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "isa/program.h"
+
+// The tuned implementation of the instruction set. It gives the reference's bytes.
+
+namespace ferry::emulator {
+
+/// The sets of kernels that this CPU can run, fastest first. The last is "portable".
+std::vector<std::string_view> supported_kernels();
+
+/// Sealed constants. Their weight streams are repacked for the CPU as programs first use them, once
+/// for all programs. Any thread may use it.
+class Weights {
+ public:
+  /// `constants` must outlive this and never change. Empty `kernels` takes $FERRY_KERNELS, or else
+  /// the fastest.
+  Weights(const isa::EngineShape& shape, std::span<const std::uint8_t> constants,
+          std::string_view kernels = {});
+  ~Weights();
+
+ private:
+  friend class Translation;
+  struct Cache;
+  std::unique_ptr<Cache> cache_;
+};
+
+/// A sealed program, ready to run any number of times, on several cores at once.
+class Translation {
+ public:
+  /// Verifies the program, and throws if it is not sound.
+  Translation(const isa::Program& program, std::shared_ptr<Weights> weights, ThreadPool& pool);
+  ~Translation();
+
+ private:
+  friend class Core;
+  struct Steps;
+  std::unique_ptr<Steps> steps_;
+};
+
+/// One compute unit's activation memory. It runs one job at a time.
+class Core {
+ public:
+  explicit Core(const isa::EngineShape& shape);
+  ~Core();
+
+  /// Throws, before it touches anything, if a region is smaller than the program was verified for.
+  void run(const Translation& translation, const isa::Regions& regions, ThreadPool& pool);
+
+ private:
+  struct Memory;
+  std::unique_ptr<Memory> memory_;
+};
+
+}  // namespace ferry::emulator

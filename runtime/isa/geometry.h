@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/integers.h"
+#include "isa/description.h"
+
+// What follows from an instruction's fields. Every implementation agrees on these by using them.
+
+namespace ferry::isa {
+
+/// What is taken from an input code before it is summed.
+constexpr std::int64_t centre(bool wide) { return wide ? 0x8080 : 0x80; }
+
+/// The planes that one word of channels takes.
+constexpr std::int64_t planes_per_word(bool wide) { return wide ? 2 : 1; }
+
+constexpr std::int64_t address_of(const View& view, std::int64_t plane, std::int64_t image,
+                                  std::int64_t y, std::int64_t x) {
+  return view.address + plane * view.plane_stride + image * view.image_stride +
+         y * view.row_stride + x * view.pixel_stride;
+}
+
+/// The input that a tap reads; outside [0, axis.inputs) it is padding.
+constexpr std::int64_t input_of(const Axis& axis, std::int64_t output, std::int64_t tap) {
+  return output * axis.stride + tap * axis.dilation - axis.padding;
+}
+
+constexpr std::int64_t pixel_count(const Compute& op) {
+  return op.images * op.y.outputs * op.x.outputs;
+}
+
+/// How a compute instruction divides into blocks, and its weight stream with it. Lanes are counted
+/// from the start of the first output word.
+struct Blocks {
+  constexpr Blocks(const Compute& op, const EngineShape& shape)
+      : first(op.first_lane / shape.columns),
+        count(divide_up(op.first_lane + op.channels, shape.columns) - first),
+        tiles(op.opcode == Opcode::convolve ? op.y.taps * op.x.taps * op.input_words : 0),
+        header_bytes(shape.columns * Requant::kBytes),
+        bytes(header_bytes + tiles * shape.lanes * shape.columns),
+        output_words(divide_up(op.first_lane + op.channels, shape.lanes)),
+        input_words(tiles > 0 ? divide_up(count, op.group_blocks) * op.input_words : output_words) {
+  }
+
+  std::int64_t first;  // The first block starts at lane first * columns.
+  std::int64_t count;
+  std::int64_t tiles;         // Of one block.
+  std::int64_t header_bytes;  // One block's Requant records.
+  std::int64_t bytes;         // One block's records and tiles.
+  std::int64_t output_words;  // Words of channels, of all blocks together.
+  std::int64_t input_words;
+};
+
+/// Calls visit(word in the region, word on the chip) for the start of each run of a transfer.
+template <class Visitor>
+void for_each_run(const Transfer& op, const Visitor& visit) {
+  std::int64_t address = op.address;
+  for (std::int64_t k = 0; k < op.outer.count; ++k) {
+    for (std::int64_t j = 0; j < op.middle.count; ++j) {
+      for (std::int64_t i = 0; i < op.inner.count; ++i, address += op.words) {
+        visit(op.offset + k * op.outer.stride + j * op.middle.stride + i * op.inner.stride,
+              address);
+      }
+    }
+  }
+}
+
+}  // namespace ferry::isa

@@ -1,0 +1,155 @@
+#include "isa/reference.h"
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "isa/geometry.h"
+
+namespace ferry::isa {
+namespace {
+
+struct Pixel {
+  std::int64_t image;
+  std::int64_t y;
+  std::int64_t x;
+};
+
+class Machine {
+ public:
+  Machine(const EngineShape& shape, std::span<const std::uint8_t> constants, const Regions& regions)
+      : shape_(shape),
+        constants_(constants),
+        regions_(regions),
+        memory_(shape.activation_words * shape.lanes) {}
+
+  void operator()(const Transfer& op) {
+    const std::int64_t bytes = op.words * shape_.lanes;
+    for_each_run(op, [&](std::int64_t offset, std::int64_t address) {
+      const auto on_chip = memory_.begin() + address * shape_.lanes;
+      if (op.opcode == Opcode::load) {
+        std::copy_n(regions_.readable(op.region).begin() + offset * shape_.lanes, bytes, on_chip);
+      } else {
+        std::copy_n(on_chip, bytes, regions_.writable(op.region).begin() + offset * shape_.lanes);
+      }
+    });
+  }
+
+  void operator()(const Compute& op) {
+    const Blocks blocks(op, shape_);
+    const std::int64_t end = op.first_lane + op.channels;
+    for (std::int64_t lane = op.first_lane; lane < end; ++lane) {
+      const std::int64_t block = lane / shape_.columns - blocks.first;
+      const std::int64_t column = lane % shape_.columns;
+      const auto stream = constants_.subspan(op.weights * kBeatBytes + block * blocks.bytes);
+      const Requant requant = decode_requant(stream.subspan(column * Requant::kBytes));
+
+      for_each_output(op, [&](const Pixel& pixel) {
+        const std::int64_t sum =
+            op.opcode == Opcode::convolve
+                ? convolve(op, pixel, block, stream.subspan(blocks.header_bytes + column))
+                : pool(op, pixel, lane);
+        const std::int64_t residual = op.add_residual ? read(op.residual, pixel, lane) : 0;
+        write(op.output, pixel, lane, requantize(op, requant, sum, residual));
+      });
+    }
+    for (std::int64_t lane = end; lane % shape_.lanes != 0; ++lane) {
+      for_each_output(op, [&](const Pixel& pixel) { write(op.output, pixel, lane, 0); });
+    }
+  }
+
+ private:
+  /// `weights` starts at this channel's column of the block's first tile.
+  std::int64_t convolve(const Compute& op, const Pixel& output, std::int64_t block,
+                        std::span<const std::uint8_t> weights) {
+    const std::int64_t depth = op.input_words * shape_.lanes;
+    const std::int64_t first_lane = block / op.group_blocks * depth;
+    std::int64_t sum = 0;
+    std::int64_t row = 0;
+    for_each_tap(op, output, [&](const Pixel& input) {
+      for (std::int64_t lane = first_lane; lane < first_lane + depth; ++lane, ++row) {
+        const int weight =
+            std::max<int>(-127, static_cast<std::int8_t>(weights[row * shape_.columns]));
+        sum += centred_input(op, input, lane) * weight;
+      }
+    });
+    return sum;
+  }
+
+  std::int64_t pool(const Compute& op, const Pixel& output, std::int64_t lane) {
+    std::int64_t sum = 0;
+    std::int64_t largest = std::numeric_limits<std::int64_t>::min();
+    for_each_tap(op, output, [&](const Pixel& input) {
+      const std::int64_t value = centred_input(op, input, lane);
+      sum += value;
+      largest = std::max(largest, value);
+    });
+    return op.opcode == Opcode::sum_pool ? sum : largest;
+  }
+
+  std::int64_t centred_input(const Compute& op, const Pixel& pixel, std::int64_t lane) {
+    const bool inside =
+        pixel.y >= 0 && pixel.y < op.y.inputs && pixel.x >= 0 && pixel.x < op.x.inputs;
+    const std::int64_t padding = op.input.wide ? op.pad_code : op.pad_code & 0xff;
+    return (inside ? read(op.input, pixel, lane) : padding) - centre(op.input.wide);
+  }
+
+  template <class Visitor>
+  static void for_each_output(const Compute& op, const Visitor& visit) {
+    for (std::int64_t image = 0; image < op.images; ++image) {
+      for (std::int64_t y = 0; y < op.y.outputs; ++y) {
+        for (std::int64_t x = 0; x < op.x.outputs; ++x) visit(Pixel{image, y, x});
+      }
+    }
+  }
+
+  template <class Visitor>
+  static void for_each_tap(const Compute& op, const Pixel& output, const Visitor& visit) {
+    for (std::int64_t ty = 0; ty < op.y.taps; ++ty) {
+      for (std::int64_t tx = 0; tx < op.x.taps; ++tx) {
+        visit(Pixel{output.image, input_of(op.y, output.y, ty), input_of(op.x, output.x, tx)});
+      }
+    }
+  }
+
+  /// Byte 0 is a code's low byte, and byte 1 a wide code's high byte.
+  std::uint8_t& byte_of(const View& view, const Pixel& pixel, std::int64_t lane, int byte) {
+    const std::int64_t plane = lane / shape_.lanes * planes_per_word(view.wide) + byte;
+    const std::int64_t word = address_of(view, plane, pixel.image, pixel.y, pixel.x);
+    return memory_.at(word * shape_.lanes + lane % shape_.lanes);
+  }
+
+  std::int64_t read(const View& view, const Pixel& pixel, std::int64_t lane) {
+    return byte_of(view, pixel, lane, 0) + (view.wide ? 256 * byte_of(view, pixel, lane, 1) : 0);
+  }
+
+  void write(const View& view, const Pixel& pixel, std::int64_t lane, std::int64_t code) {
+    byte_of(view, pixel, lane, 0) = code % 256;
+    if (view.wide) byte_of(view, pixel, lane, 1) = code / 256;
+  }
+
+  EngineShape shape_;
+  std::span<const std::uint8_t> constants_;
+  Regions regions_;
+  std::vector<std::uint8_t> memory_;
+};
+
+}  // namespace
+
+std::int64_t requantize(const Compute& op, const Requant& requant, std::int64_t sum,
+                        std::int64_t residual) {
+  const std::int64_t limit = op.output.wide ? 1 << 23 : 1 << 15;
+  const std::int64_t t = std::clamp((sum + requant.bias) >> requant.pre_shift, -limit, limit - 1);
+  std::int64_t v = t * (t < 0 ? requant.negative_multiplier : requant.multiplier);
+  if (op.add_residual) v += (residual - op.residual_zero) * requant.residual_multiplier;
+  const std::int64_t half = (std::int64_t{1} << requant.post_shift) >> 1;
+  return std::clamp(((v + half) >> requant.post_shift) + requant.zero_point, op.low, op.high);
+}
+
+void run_reference(const Program& program, const EngineShape& shape,
+                   std::span<const std::uint8_t> constants, const Regions& regions) {
+  Machine machine(shape, constants, regions);
+  for (const Instruction& instruction : program.instructions) std::visit(machine, instruction);
+}
+
+}  // namespace ferry::isa

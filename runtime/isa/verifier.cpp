@@ -1,0 +1,132 @@
+#include "isa/verifier.h"
+
+#include <string_view>
+#include <vector>
+
+#include "base/fail.h"
+#include "isa/geometry.h"
+#include "isa/hazards.h"
+
+namespace ferry::isa {
+namespace {
+
+void require(bool holds, std::string_view otherwise) {
+  if (!holds) fail(ErrorCode::invalid_data, "{}", otherwise);
+}
+
+class Verifier {
+ public:
+  Verifier(const RegionSizes& sizes, const EngineShape& shape)
+      : sizes_(sizes), shape_(shape), written_(shape.activation_words) {}
+
+  void check(const Instruction& instruction) {
+    encode({&instruction, 1});  // Bounds every field, which the arithmetic below relies on.
+    std::visit([&](const auto& op) { check_fields(op); }, instruction);
+
+    const Footprint footprint = footprint_of(instruction, shape_);
+    for (const Access& read : footprint.reads) check_bounds(read);
+    check_bounds(footprint.write);
+    if (const auto* op = std::get_if<Compute>(&instruction)) check_output(*op, footprint);
+    check_definitions(footprint);
+    check_waits(instruction, footprint);
+  }
+
+ private:
+  static void check_fields(const Transfer& op) {
+    require(op.opcode == Opcode::load || op.opcode == Opcode::store, "the opcode is no transfer");
+    require(!name_of(op.region).empty(), "there is no such region");
+    require(op.opcode == Opcode::load || op.region != Region::input, "the input is read only");
+    require(op.words > 0 && op.inner.count > 0 && op.middle.count > 0 && op.outer.count > 0,
+            "a count is zero");
+  }
+
+  void check_fields(const Compute& op) const {
+    const bool convolves = op.opcode == Opcode::convolve;
+    require(convolves || op.opcode == Opcode::sum_pool || op.opcode == Opcode::max_pool,
+            "the opcode is no computation");
+    for (const Axis& axis : {op.y, op.x}) {
+      require(axis.inputs > 0 && axis.outputs > 0 && axis.taps > 0, "a count is zero");
+    }
+    require(op.images > 0 && op.channels > 0, "a count is zero");
+    require(!convolves || (op.input_words > 0 && op.group_blocks > 0), "a count is zero");
+    require(op.first_lane < shape_.lanes, "the first lane is past the first word");
+    require(op.low <= op.high && (op.output.wide || op.high <= 0xff), "the clamp is out of range");
+    require(op.y.taps * op.x.taps * (convolves ? op.input_words * shape_.lanes : 1) <= kMaxProducts,
+            "a sum has too many terms");
+
+    const Blocks blocks(op, shape_);
+    require(op.weights * kBeatBytes + blocks.count * blocks.bytes <= sizes_.constants,
+            "the weight stream runs past the constants");
+    require(pixel_count(op) <= shape_.accumulators || blocks.bytes <= shape_.weight_bytes,
+            "a block's weights are needed more than once, but do not fit the ring");
+  }
+
+  void check_bounds(const Access& access) const {
+    const std::int64_t end = access.words.span().end;
+    const std::int64_t words =
+        access.region ? sizes_.of(*access.region) / shape_.lanes : shape_.activation_words;
+    if (end > words) {
+      fail(ErrorCode::invalid_data, "word {} is outside the {} words of {}", end - 1, words,
+           access.region ? name_of(*access.region) : "activation memory");
+    }
+    require(access.region || access.words.is_nested(), "a view holds some word twice");
+  }
+
+  void check_output(const Compute& op, const Footprint& footprint) const {
+    for (const Access& read : footprint.reads) {
+      require(!read.words.span().overlaps(footprint.write.words.span()),
+              "the output overlaps what is read");
+    }
+    if (op.first_lane == 0) return;
+    Lattice first_words = footprint.write.words;
+    first_words.loops.back().count = planes_per_word(op.output.wide);
+    require_written(first_words);
+  }
+
+  void check_definitions(const Footprint& footprint) {
+    for (const Access& read : footprint.reads) {
+      if (!read.region) require_written(read.words);
+    }
+    if (footprint.write.region) return;
+    footprint.write.words.for_each_word([&](std::int64_t word) { written_[word] = 1; });
+  }
+
+  void require_written(const Lattice& words) const {
+    words.for_each_word([&](std::int64_t word) {
+      if (written_[word] != 0) return;
+      fail(ErrorCode::invalid_data, "word {} is used before it is written", word);
+    });
+  }
+
+  void check_waits(const Instruction& instruction, const Footprint& footprint) {
+    const Waits given = std::visit([](const auto& op) { return op.after; }, instruction);
+    const Waits earlier = hazards_.issued();
+    const Waits needed = hazards_.add(queue_of(instruction), footprint);
+    for (const Queue queue : kQueues) {
+      require(given.*queue <= earlier.*queue, "it waits for a later instruction, and may deadlock");
+      require(given.*queue >= needed.*queue, "it races with an instruction on another queue");
+    }
+  }
+
+  RegionSizes sizes_;
+  EngineShape shape_;
+  std::vector<std::uint8_t> written_;
+  Hazards hazards_;
+};
+
+}  // namespace
+
+void verify(const Program& program, const EngineShape& shape) {
+  check_shape(shape);
+  const RegionSizes& sizes = program.sizes;
+  for (const std::int64_t bytes : {sizes.constants, sizes.input, sizes.output, sizes.scratch}) {
+    require(bytes >= 0 && bytes % kBeatBytes == 0, "a region is not a whole number of beats");
+  }
+  Verifier verifier(sizes, shape);
+  for (std::size_t index = 0; index < program.instructions.size(); ++index) {
+    with_context(fmt::format("instruction {}", index),
+                 [&] { verifier.check(program.instructions[index]); });
+  }
+}
+
+}  // namespace ferry::isa
