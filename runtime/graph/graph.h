@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/shared_array.h"
+#include "graph/operators.h"
+
+namespace ferry {
+
+/// Dimensions for a batch of one. A batch of N is N such tensors, one after another.
+using Shape = std::vector<std::int64_t>;
+
+/// Throws if the product overflows.
+std::int64_t element_count(const Shape& shape);
+
+/// How the device holds a feature map: real = (code - zero_point) * scales[channel], where a code
+/// is an unsigned integer of `bits` bits.
+struct Encoding {
+  int bits = 8;  // 8 or 16
+  std::int32_t zero_point = 0;
+  std::vector<float> scales;
+
+  [[nodiscard]] std::int32_t largest_code() const { return (1 << bits) - 1; }
+  bool operator==(const Encoding&) const = default;
+};
+
+using ValueId = std::size_t;
+
+struct Value {
+  std::string name;
+  Shape shape;
+  SharedArray<float> constant;       // Empty unless known before the model runs.
+  std::optional<Encoding> encoding;  // On each value that the device reads or stores.
+};
+
+enum class Placement {
+  host,
+  device,
+  fused,  // On the device, applied to the result of the node that feeds it before that is stored.
+};
+
+struct Node {
+  std::string name;
+  Operator op;
+  std::vector<ValueId> inputs;
+  ValueId output = 0;
+  Placement placement = Placement::host;  // Set by the quantiser.
+
+  [[nodiscard]] std::string_view op_name() const;
+
+  /// The operator, if it is an Op.
+  template <class Op>
+  [[nodiscard]] const Op* as() const {
+    return std::get_if<Op>(&op);
+  }
+};
+
+/// A network, float or quantised. Every shape is known, and a node follows those that feed it.
+struct Graph {
+  std::vector<Value> values;
+  std::vector<Node> nodes;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+
+  ValueId add_input(std::string name, Shape shape);
+  ValueId add_constant(std::string name, Shape shape, SharedArray<float> elements);
+
+  /// Appends a node and returns its output, which takes the node's name. Throws, naming the node,
+  /// if the operator does not fit its inputs.
+  ValueId add_node(std::string name, Operator op, std::vector<ValueId> node_inputs);
+};
+
+}  // namespace ferry

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/shared_array.h"
+
+// The operators of a Graph. Each has one output, and is named as in ONNX. Feature maps are NCHW.
+
+namespace ferry {
+
+/// How a window moves along one axis. Padding is explicit: importers resolve SAME and ceil modes.
+struct Slide {
+  std::int64_t size = 1;
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+  std::int64_t pad_before = 0;
+  std::int64_t pad_after = 0;
+
+  [[nodiscard]] std::int64_t reach() const { return (size - 1) * dilation + 1; }
+  bool operator==(const Slide&) const = default;
+};
+
+struct Window {
+  Slide y;
+  Slide x;
+  bool operator==(const Window&) const = default;
+};
+
+/// A filter for each output channel: [outputs][inputs / groups][window.y.size][window.x.size].
+struct Filters {
+  std::int64_t outputs = 0;
+  std::int64_t groups = 1;
+  SharedArray<float> weights;  // Empty once quantised.
+  SharedArray<float> bias;     // One an output.
+
+  // Once quantised, a weight is integers[...] * scales[output] / (its input channel's scale), so
+  // that one step of an input times one step of a weight adds scales[output] to the result.
+  SharedArray<std::int8_t> integers;  // Within +-127.
+  SharedArray<float> scales;
+};
+
+struct Conv {
+  static constexpr std::string_view name = "Conv";
+  Window window;
+  Filters filters;
+};
+
+/// Input i adds filter tap k to output i * stride + k * dilation - pad_before. ONNX's
+/// output_padding lowers pad_after, which may thus be negative. Filters are laid out as Conv's.
+struct ConvTranspose {
+  static constexpr std::string_view name = "ConvTranspose";
+  Window window;
+  Filters filters;
+};
+
+struct MaxPool {
+  static constexpr std::string_view name = "MaxPool";
+  Window window;
+};
+
+/// Divides by the number of taps that fall on the input or on the padding that counts.
+struct AveragePool {
+  static constexpr std::string_view name = "AveragePool";
+  struct Margins {
+    std::int64_t top = 0;
+    std::int64_t left = 0;
+    std::int64_t bottom = 0;
+    std::int64_t right = 0;
+  };
+  Window window;
+  Margins counted_padding;
+};
+
+struct GlobalAveragePool {
+  static constexpr std::string_view name = "GlobalAveragePool";
+};
+
+/// Nearest-neighbour enlargement by whole factors: output i is input i / factor.
+struct Upsample {
+  static constexpr std::string_view name = "Upsample";
+  std::int64_t y = 1;
+  std::int64_t x = 1;
+};
+
+struct Relu {
+  static constexpr std::string_view name = "Relu";
+};
+
+struct Clip {
+  static constexpr std::string_view name = "Clip";
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+};
+
+struct LeakyRelu {
+  static constexpr std::string_view name = "LeakyRelu";
+  float slope = 0;
+};
+
+struct PRelu {
+  static constexpr std::string_view name = "PRelu";
+  SharedArray<float> slopes;  // One a channel (axis 1).
+};
+
+/// x * scale + shift by channel (axis 1): a batch norm with no convolution to fold into.
+struct BatchNormalization {
+  static constexpr std::string_view name = "BatchNormalization";
+  SharedArray<float> scale;
+  SharedArray<float> shift;
+};
+
+/// Two inputs, broadcast as NumPy does.
+struct Add {
+  static constexpr std::string_view name = "Add";
+};
+
+struct Concat {
+  static constexpr std::string_view name = "Concat";
+  std::int64_t axis = 1;
+};
+
+/// A dense layer over the last axis.
+struct Gemm {
+  static constexpr std::string_view name = "Gemm";
+  std::int64_t outputs = 0;
+  SharedArray<float> weights;  // [outputs][inputs]
+  SharedArray<float> bias;     // One an output.
+};
+
+/// Also Flatten, Squeeze and Unsqueeze: the same elements in the same order.
+struct Reshape {
+  static constexpr std::string_view name = "Reshape";
+  std::vector<std::int64_t> shape;
+};
+
+struct Softmax {
+  static constexpr std::string_view name = "Softmax";
+  std::int64_t axis = 1;
+};
+
+using Operator =
+    std::variant<Conv, ConvTranspose, MaxPool, AveragePool, GlobalAveragePool, Upsample, Relu, Clip,
+                 LeakyRelu, PRelu, BatchNormalization, Add, Concat, Gemm, Reshape, Softmax>;
+
+}  // namespace ferry

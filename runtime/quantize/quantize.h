@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "quantize/calibration.h"
+
+namespace ferry {
+
+/// Raised whenever quantize() would give other bytes, so that caches can tell.
+inline constexpr int kQuantizerRevision = 1;
+
+/// Places the nodes of a float graph, encodes its values and rounds its weights. The result depends
+/// on the arguments alone.
+Graph quantize(const Graph& graph, const Calibration& calibration, ThreadPool& pool);
+
+/// Places and encodes as quantize() would, with arbitrary scales and without reading a weight. The
+/// result can be compiled, to learn its stages and sizes, but not run.
+Graph outline(const Graph& graph, ActivationWidth width);
+
+/// A float graph with the weights that a quantised one really has, all on the host.
+Graph dequantize(const Graph& graph);
+
+/// Why a node of a placed graph runs on the host.
+std::string host_reason(const Graph& graph, const Node& node);
+
+}  // namespace ferry
