@@ -11,7 +11,15 @@ std::int64_t element_count(const Shape& shape) {
 }
 
 std::string_view Node::op_name() const {
-  return std::visit([](const auto& known) { return known.name; }, op);
+  return std::visit(
+      [](const auto& known) {
+        if constexpr (requires { known.names; }) {
+          return known.names.at(static_cast<std::size_t>(known.kind));
+        } else {
+          return known.name;
+        }
+      },
+      op);
 }
 
 }  // namespace ferry

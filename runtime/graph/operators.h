@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include "base/shared_array.h"
 
 // The operators of a Graph. Each has one output, and is named as in ONNX. Feature maps are NCHW.
+// Axes count from 0 and are never negative.
 
 namespace ferry {
 
@@ -142,8 +144,134 @@ struct Softmax {
   std::int64_t axis = 1;
 };
 
+// The rest run only on the host.
+
+struct LogSoftmax {
+  static constexpr std::string_view name = "LogSoftmax";
+  std::int64_t axis = 1;
+};
+
+/// A function of each element. .ferry files hold the numbers of all kinds here: add at the end.
+struct Unary {
+  enum class Kind {
+    sigmoid,
+    tanh,
+    exp,
+    log,
+    sqrt,
+    reciprocal,
+    abs,
+    neg,
+    floor,
+    ceil,
+    round,  // Halves go to the even neighbour.
+    erf,
+    softplus,
+    elu,           // x, or alpha * (exp(x) - 1) below zero.
+    hard_sigmoid,  // alpha * x + beta, clipped to [0, 1].
+    hard_swish,
+  };
+  static constexpr std::array<std::string_view, 16> names = {
+      "Sigmoid", "Tanh", "Exp",   "Log", "Sqrt",     "Reciprocal", "Abs",         "Neg",
+      "Floor",   "Ceil", "Round", "Erf", "Softplus", "Elu",        "HardSigmoid", "HardSwish"};
+  Kind kind = Kind::sigmoid;
+  float alpha = 0;
+  float beta = 0;
+};
+
+/// Two inputs, broadcast as NumPy does.
+struct Binary {
+  enum class Kind { sub, mul, div, pow, max, min };
+  static constexpr std::array<std::string_view, 6> names = {"Sub", "Mul", "Div",
+                                                            "Pow", "Max", "Min"};
+  Kind kind = Kind::mul;
+};
+
+struct Reduce {
+  enum class Kind { mean, sum, max, min };
+  static constexpr std::array<std::string_view, 4> names = {"ReduceMean", "ReduceSum", "ReduceMax",
+                                                            "ReduceMin"};
+  Kind kind = Kind::mean;
+  std::vector<std::int64_t> axes;  // Ascending.
+  bool keep_axes = true;           // As dimensions of size 1.
+};
+
+/// The index of the first, or last, largest element along an axis, as a float.
+struct ArgMax {
+  static constexpr std::string_view name = "ArgMax";
+  std::int64_t axis = 1;
+  bool keep_axis = true;
+  bool last = false;
+};
+
+/// [..., M, K] times [..., K, N], with the leading axes broadcast.
+struct MatMul {
+  static constexpr std::string_view name = "MatMul";
+};
+
+/// x / (bias + alpha / size * sum of squares) ^ beta, over `size` channels of which
+/// (size - 1) / 2 come before x.
+struct Lrn {
+  static constexpr std::string_view name = "LRN";
+  std::int64_t size = 1;
+  float alpha = 1e-4F;
+  float beta = 0.75F;
+  float bias = 1;
+};
+
+/// Output axis i is input axis order[i].
+struct Transpose {
+  static constexpr std::string_view name = "Transpose";
+  std::vector<std::int64_t> order;
+};
+
+/// Along each axis, output i is input starts + i * steps. A step of 0 repeats an element.
+struct Slice {
+  static constexpr std::string_view name = "Slice";
+  std::vector<std::int64_t> starts;
+  std::vector<std::int64_t> steps;
+  std::vector<std::int64_t> shape;
+};
+
+/// Along `axis`, output i is input indices[i].
+struct Gather {
+  static constexpr std::string_view name = "Gather";
+  std::int64_t axis = 1;
+  std::vector<std::int64_t> indices;
+};
+
+/// Amounts are by axis. A negative one crops.
+struct Pad {
+  static constexpr std::string_view name = "Pad";
+  enum class Kind { constant, edge, reflect, symmetric, wrap };  // As NumPy's.
+  std::vector<std::int64_t> before;
+  std::vector<std::int64_t> after;
+  Kind kind = Kind::constant;
+  float value = 0;
+};
+
+/// Output i of `size` lies at input coordinate i * step + offset.
+struct Sampling {
+  std::int64_t size = 1;
+  double step = 1;
+  double offset = 0;
+};
+
+/// Resamples a feature map, repeating its edges. `nearest` rounds coordinates down.
+struct Resize {
+  static constexpr std::string_view name = "Resize";
+  enum class Kind { nearest, linear, cubic };
+  Kind kind = Kind::linear;
+  Sampling y;
+  Sampling x;
+  float cubic_coefficient = -0.75F;
+};
+
+/// .ferry files hold an operator's place in this list: add at the end.
 using Operator =
     std::variant<Conv, ConvTranspose, MaxPool, AveragePool, GlobalAveragePool, Upsample, Relu, Clip,
-                 LeakyRelu, PRelu, BatchNormalization, Add, Concat, Gemm, Reshape, Softmax>;
+                 LeakyRelu, PRelu, BatchNormalization, Add, Concat, Gemm, Reshape, Softmax,
+                 LogSoftmax, Unary, Binary, Reduce, ArgMax, MatMul, Lrn, Transpose, Slice, Gather,
+                 Pad, Resize>;
 
 }  // namespace ferry

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+
+#include "graph/network.h"
+
+// .ferry files. docs/model-format.md gives the format.
+
+namespace ferry {
+
+/// Whether `path` is a readable file that starts as a .ferry file of any version does.
+bool is_model_file(const std::filesystem::path& path);
+
+/// Checks the checksum and the whole graph. The weights stay in the mapped file.
+Network read_model_file(const std::filesystem::path& path);
+
+/// The same, for a file's bytes, which must be aligned for floats.
+Network parse_model_file(const SharedBytes& bytes);
+
+/// Writes a float or quantised network, whole or not at all. Equal networks give equal bytes.
+void write_model_file(const std::filesystem::path& path, const Network& network);
+
+}  // namespace ferry
