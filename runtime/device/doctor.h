@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "device/device.h"
+
+namespace ferry::device {
+
+/// A row of `ferry devices`.
+struct Listing {
+  std::string spec;  // What --device takes, such as "xrt:0".
+  bool usable = false;
+  std::string detail;  // What it is, or why it cannot be used, in a line.
+};
+
+/// The emulator, the simulator, and each card under each back end. Loads no overlay into a card.
+std::vector<Listing> list_devices();
+
+/// A line of `ferry doctor`.
+struct Finding {
+  enum class Verdict { ok, note, problem };
+
+  Verdict verdict = Verdict::ok;
+  std::string subject;  // Such as "driver", "card 0" or "self-test".
+  std::string detail;
+  std::string advice;  // What to do about it. May be empty.
+};
+
+/// Checks the libraries, the driver, each card's permissions and shell, and the overlays. Then it
+/// opens the device and compares each unit with the emulator, bit for bit. Findings are reported as
+/// they are made. Having no card at all is a problem only if `options` asks for one.
+void diagnose(const Options& options, const std::function<void(const Finding&)>& report);
+
+}  // namespace ferry::device

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isa/description.h"
+#include "overlay/xclbin.h"
+
+namespace ferry::overlay {
+
+/// What emulation uses unless told otherwise.
+inline constexpr std::string_view kDefaultName = "u250";
+
+/// One instance of the engine.
+struct Unit {
+  std::string instance;  // XRT opens it as "ferry_engine:{instance}".
+  int bank = 0;          // Index into Xclbin::banks. All of its buffers must be there.
+};
+
+/// An xclbin that holds one or more units of this version of the engine, all of one shape.
+struct Overlay {
+  std::string name;
+  std::filesystem::path file;
+  isa::EngineShape shape;
+  std::vector<Unit> units;
+  Xclbin xclbin;
+};
+
+/// Where overlays are looked for, in order: the folders in $FERRY_OVERLAY_PATH; ferry/overlays
+/// under $XDG_DATA_HOME or ~/.local/share; and share/ferry/overlays, beside this program.
+std::vector<std::filesystem::path> search_path();
+
+/// The .xclbin files on the search path, in its order, and by name within a folder.
+std::vector<std::filesystem::path> installed_files();
+
+/// Opens a file, or the first NAME.xclbin on the search path; "" is the default. The error for
+/// another's xclbin lists its kernels, and that for an outdated one says how to rebuild it.
+Overlay find(std::string_view name_or_file);
+
+}  // namespace ferry::overlay

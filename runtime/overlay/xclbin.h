@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/shared_array.h"
+#include "isa/description.h"
+
+// What any xclbin says about itself, whoever built it.
+
+namespace ferry::overlay {
+
+struct Bank {
+  std::string name;  // Such as "bank0", "DDR[1]" or "HBM[8]".
+  std::uint64_t address = 0;
+  std::uint64_t bytes = 0;
+  bool used = false;
+
+  bool operator==(const Bank&) const = default;
+};
+
+struct Connection {
+  int argument = 0;
+  int bank = 0;  // Index into Xclbin::banks.
+
+  bool operator==(const Connection&) const = default;
+};
+
+struct ComputeUnit {
+  std::string kernel;
+  std::string instance;
+  std::uint64_t address = 0;  // Of its registers.
+  std::vector<Connection> connections;
+
+  bool operator==(const ComputeUnit&) const = default;
+};
+
+/// What Ferry adds to a container, since Vitis writes nothing about an engine's shape.
+struct Stamp {
+  std::string name;
+  std::int64_t version = 0;  // Of the instruction set.
+  isa::EngineShape shape;
+  bool bitstream = false;  // False in the containers that Ferry's own build makes.
+
+  bool operator==(const Stamp&) const = default;
+};
+
+struct SectionSummary {
+  std::string kind;  // XRT's name for it, such as "MEM_TOPOLOGY".
+  std::uint64_t bytes = 0;
+};
+
+/// Names are as the file has them, but with anything other than printable ASCII replaced by '?'.
+/// UUIDs are 32 lower-case hexadecimal digits.
+struct Xclbin {
+  std::string uuid;
+  std::string platform;                 // May be empty.
+  std::vector<std::string> interfaces;  // UUIDs of the shell that it was linked against.
+  std::string target;                   // "hw", "hw_emu" or "sw_emu".
+  bool has_bitstream = false;
+  std::optional<int> clock_mhz;
+  std::vector<Bank> banks;
+  std::vector<ComputeUnit> units;
+  std::vector<SectionSummary> sections;
+  std::optional<Stamp> stamp;
+  SharedBytes image;  // The whole file.
+};
+
+/// Checks every offset and count, which XRT's own parser does not. Throws invalid_data.
+Xclbin parse_xclbin(SharedBytes image);
+
+/// As parse_xclbin, with the file's name in any error.
+Xclbin read_xclbin(const std::filesystem::path& file);
+
+/// Whether the file starts as an xclbin does. Never throws.
+bool looks_like_xclbin(const std::filesystem::path& file);
+
+/// Lines for `ferry inspect`, each ending in a newline.
+std::string describe(const Xclbin& xclbin);
+
+/// The same facts, as a JSON object on one line.
+std::string describe_as_json(const Xclbin& xclbin);
+
+}  // namespace ferry::overlay
