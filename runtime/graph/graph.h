@@ -16,8 +16,16 @@ namespace ferry {
 /// Dimensions for a batch of one. A batch of N is N such tensors, one after another.
 using Shape = std::vector<std::int64_t>;
 
+inline constexpr std::size_t kMaxRank = 8;
+inline constexpr std::size_t kMaxNodes = 100'000;
+inline constexpr std::int64_t kMaxElements = (std::int64_t{1} << 31) - 1;  // Of a value.
+
 /// Throws if the product overflows.
-std::int64_t element_count(const Shape& shape);
+std::int64_t element_count(std::span<const std::int64_t> shape);
+inline std::int64_t element_count(const Shape& shape) { return element_count(std::span(shape)); }
+
+/// "1x3x224x224", or "scalar".
+std::string shape_text(const Shape& shape);
 
 /// How the device holds a feature map: real = (code - zero_point) * scales[channel], where a code
 /// is an unsigned integer of `bits` bits.
@@ -72,8 +80,22 @@ struct Graph {
   ValueId add_constant(std::string name, Shape shape, SharedArray<float> elements);
 
   /// Appends a node and returns its output, which takes the node's name. Throws, naming the node,
-  /// if the operator does not fit its inputs.
+  /// if the operator does not fit its inputs. An empty bias becomes zeros.
   ValueId add_node(std::string name, Operator op, std::vector<ValueId> node_inputs);
+
+  [[nodiscard]] const Shape& shape(ValueId value) const { return values.at(value).shape; }
+  [[nodiscard]] bool is_constant(ValueId value) const { return !values.at(value).constant.empty(); }
 };
+
+/// The filters of a Conv or ConvTranspose, else null.
+Filters* filters_of(Operator& op);
+const Filters* filters_of(const Operator& op);
+
+/// For each value, how many node inputs and graph outputs name it.
+std::vector<std::size_t> count_uses(const Graph& graph);
+
+/// Whether an input of four dimensions is NHWC: the graph first transposes it to NCHW or, failing
+/// that, only its last axis could hold a picture's channels.
+bool is_channels_last(const Graph& graph, ValueId input);
 
 }  // namespace ferry

@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "cpu/kernels.h"
+#include "graph/broadcast.h"
+#include "graph/shapes.h"
+
+namespace ferry::cpu {
+namespace {
+
+template <class Function>
+void map(In x, Out y, Function function) {
+  std::transform(x.elements.begin(), x.elements.end(), y.elements.begin(), function);
+}
+
+/// `for_channel(c)` gives the function for the elements of channel c.
+template <class ForChannel>
+void map_channels(In x, Out y, ForChannel for_channel) {
+  const AxisSplit split = split_at(x.shape, 1);
+  for (std::int64_t plane = 0; plane < split.outer * split.size; ++plane) {
+    const float* from = &x.elements[plane * split.inner];
+    std::transform(from, from + split.inner, &y.elements[plane * split.inner],
+                   for_channel(plane % split.size));
+  }
+}
+
+template <class Function>
+void combine(In a, In b, Out y, Function function) {
+  for_each_run(y.shape, a.shape, b.shape, [&](const BroadcastRun& run) {
+    const float* left = &a.elements[run.operand_starts[0]];
+    const float* right = &b.elements[run.operand_starts[1]];
+    float* to = &y.elements[run.start];
+    if (run.operand_steps[0] == 0) {
+      std::transform(right, right + run.count, to, std::bind_front(function, *left));
+    } else if (run.operand_steps[1] == 0) {
+      std::transform(left, left + run.count, to,
+                     [&, r = *right](float l) { return function(l, r); });
+    } else {
+      std::transform(left, left + run.count, right, to, function);
+    }
+  });
+}
+
+auto leaky(float slope) {
+  return [slope](float v) { return std::max(v, 0.0F) + slope * std::min(v, 0.0F); };
+}
+
+}  // namespace
+
+void compute(const Relu& /*op*/, In x, Out y) {
+  map(x, y, [](float v) { return std::max(v, 0.0F); });
+}
+
+void compute(const Clip& op, In x, Out y) {
+  map(x, y, [op](float v) { return std::min(std::max(v, op.low), op.high); });
+}
+
+void compute(const LeakyRelu& op, In x, Out y) { map(x, y, leaky(op.slope)); }
+
+void compute(const PRelu& op, In x, Out y) {
+  map_channels(x, y, [&](std::int64_t channel) { return leaky(op.slopes[channel]); });
+}
+
+void compute(const BatchNormalization& op, In x, Out y) {
+  map_channels(x, y, [&](std::int64_t channel) {
+    return [scale = op.scale[channel], shift = op.shift[channel]](float v) {
+      return v * scale + shift;
+    };
+  });
+}
+
+void compute(const Unary& op, In x, Out y) {
+  switch (op.kind) {
+    case Unary::Kind::sigmoid:
+      return map(x, y, [](float v) { return 1 / (1 + std::exp(-v)); });
+    case Unary::Kind::tanh:
+      return map(x, y, [](float v) { return std::tanh(v); });
+    case Unary::Kind::exp:
+      return map(x, y, [](float v) { return std::exp(v); });
+    case Unary::Kind::log:
+      return map(x, y, [](float v) { return std::log(v); });
+    case Unary::Kind::sqrt:
+      return map(x, y, [](float v) { return std::sqrt(v); });
+    case Unary::Kind::reciprocal:
+      return map(x, y, [](float v) { return 1 / v; });
+    case Unary::Kind::abs:
+      return map(x, y, [](float v) { return std::abs(v); });
+    case Unary::Kind::neg:
+      return map(x, y, std::negate());
+    case Unary::Kind::floor:
+      return map(x, y, [](float v) { return std::floor(v); });
+    case Unary::Kind::ceil:
+      return map(x, y, [](float v) { return std::ceil(v); });
+    case Unary::Kind::round:
+      return map(x, y, [](float v) { return std::nearbyint(v); });
+    case Unary::Kind::erf:
+      return map(x, y, [](float v) { return std::erf(v); });
+    case Unary::Kind::softplus:
+      return map(x, y,
+                 [](float v) { return std::max(v, 0.0F) + std::log1p(std::exp(-std::abs(v))); });
+    case Unary::Kind::elu:
+      return map(x, y, [op](float v) { return v < 0 ? op.alpha * std::expm1(v) : v; });
+    case Unary::Kind::hard_sigmoid:
+      return map(x, y, [op](float v) { return std::clamp(op.alpha * v + op.beta, 0.0F, 1.0F); });
+    case Unary::Kind::hard_swish:
+      return map(x, y, [](float v) { return v * std::clamp(v / 6 + 0.5F, 0.0F, 1.0F); });
+  }
+}
+
+void compute(const Add& /*op*/, In a, In b, Out y) { combine(a, b, y, std::plus()); }
+
+void compute(const Binary& op, In a, In b, Out y) {
+  switch (op.kind) {
+    case Binary::Kind::sub:
+      return combine(a, b, y, std::minus());
+    case Binary::Kind::mul:
+      return combine(a, b, y, std::multiplies());
+    case Binary::Kind::div:
+      return combine(a, b, y, std::divides());
+    case Binary::Kind::pow:
+      return combine(a, b, y, [](float l, float r) { return std::pow(l, r); });
+    case Binary::Kind::max:
+      return combine(a, b, y, [](float l, float r) { return std::max(l, r); });
+    case Binary::Kind::min:
+      return combine(a, b, y, [](float l, float r) { return std::min(l, r); });
+  }
+}
+
+}  // namespace ferry::cpu

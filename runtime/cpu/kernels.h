@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/thread_pool.h"
+#include "graph/graph.h"
+
+// One function an operator. Each relies on infer_shape() having accepted the node.
+
+namespace ferry::cpu {
+
+/// One sample of a value.
+template <class T>
+struct View {
+  const Shape& shape;
+  std::span<T> elements;
+};
+
+using In = View<const float>;
+using Out = View<float>;
+
+// convolution.cpp
+void compute(const Conv& op, In x, Out y, ThreadPool& pool);
+void compute(const ConvTranspose& op, In x, Out y, ThreadPool& pool);
+
+// dense.cpp. A Gemm takes a whole batch, so that its weights are read once.
+void compute(const Gemm& op, std::span<const float> x, std::span<float> y, ThreadPool& pool);
+void compute(const MatMul& op, In a, In b, Out y, ThreadPool& pool);
+
+// spatial.cpp
+void compute(const MaxPool& op, In x, Out y, ThreadPool& pool);
+void compute(const AveragePool& op, In x, Out y, ThreadPool& pool);
+void compute(const Resize& op, In x, Out y, ThreadPool& pool);
+
+// elementwise.cpp
+void compute(const Relu& op, In x, Out y);
+void compute(const Clip& op, In x, Out y);
+void compute(const LeakyRelu& op, In x, Out y);
+void compute(const PRelu& op, In x, Out y);
+void compute(const BatchNormalization& op, In x, Out y);
+void compute(const Unary& op, In x, Out y);
+void compute(const Add& op, In a, In b, Out y);
+void compute(const Binary& op, In a, In b, Out y);
+
+// reduction.cpp
+void compute(const GlobalAveragePool& op, In x, Out y);
+void compute(const Reduce& op, In x, Out y);
+void compute(const ArgMax& op, In x, Out y);
+void compute(const Softmax& op, In x, Out y);
+void compute(const LogSoftmax& op, In x, Out y);
+void compute(const Lrn& op, In x, Out y);
+
+// movement.cpp
+void compute(const Reshape& op, In x, Out y);
+void compute(const Transpose& op, In x, Out y);
+void compute(const Slice& op, In x, Out y);
+void compute(const Gather& op, In x, Out y);
+void compute(const Pad& op, In x, Out y);
+void compute(const Upsample& op, In x, Out y);
+
+/// Copies one input of a Concat to `start` along its axis.
+void place(const Concat& op, In part, std::int64_t start, Out y);
+
+}  // namespace ferry::cpu

@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <vector>
+
+#include "cpu/kernels.h"
+#include "graph/shapes.h"
+
+namespace ferry::cpu {
+namespace {
+
+constexpr std::int64_t kOutside = -1;
+
+/// What each place along one output axis adds to the offset of its input, or kOutside.
+using Offsets = std::vector<std::int64_t>;
+
+/// Returns the end of what it wrote.
+float* copy_axes(std::span<const Offsets> axes, const float* from, float fill, float* to) {
+  if (axes.size() == 1) {
+    for (const std::int64_t offset : axes[0]) {
+      *to++ = from == nullptr || offset == kOutside ? fill : from[offset];
+    }
+    return to;
+  }
+  for (const std::int64_t offset : axes[0]) {
+    const float* part = from == nullptr || offset == kOutside ? nullptr : from + offset;
+    to = copy_axes(axes.subspan(1), part, fill, to);
+  }
+  return to;
+}
+
+/// A place along one input axis.
+struct Source {
+  std::int64_t axis = 0;
+  std::int64_t index = 0;
+};
+
+/// Fills y from x, where `source(axis, index)` maps each output axis by itself.
+template <class Map>
+void rearrange(In x, Out y, Map source, float fill = 0) {
+  std::vector<std::int64_t> strides;
+  for (std::int64_t axis = 0; axis < std::ssize(x.shape); ++axis) {
+    strides.push_back(split_at(x.shape, axis).inner);
+  }
+  std::vector<Offsets> axes(y.shape.size());
+  for (std::int64_t axis = 0; axis < std::ssize(axes); ++axis) {
+    for (std::int64_t index = 0; index < y.shape[axis]; ++index) {
+      const Source from = source(axis, index);
+      axes[axis].push_back(from.index == kOutside ? kOutside : from.index * strides[from.axis]);
+    }
+  }
+  if (axes.empty()) axes.push_back({0});
+  copy_axes(axes, x.elements.data(), fill, y.elements.data());
+}
+
+std::int64_t padded_source(Pad::Kind kind, std::int64_t index, std::int64_t size) {
+  const auto modulo = [&](std::int64_t period) { return (index % period + period) % period; };
+  switch (kind) {
+    case Pad::Kind::constant:
+      break;
+    case Pad::Kind::edge:
+      return std::clamp<std::int64_t>(index, 0, size - 1);
+    case Pad::Kind::reflect:
+      return size == 1 ? 0 : size - 1 - std::abs(modulo(2 * size - 2) - (size - 1));
+    case Pad::Kind::symmetric:
+      return std::min(modulo(2 * size), 2 * size - 1 - modulo(2 * size));
+    case Pad::Kind::wrap:
+      return modulo(size);
+  }
+  return index >= 0 && index < size ? index : kOutside;
+}
+
+}  // namespace
+
+void compute(const Reshape& /*op*/, In x, Out y) {
+  std::ranges::copy(x.elements, y.elements.begin());
+}
+
+void compute(const Transpose& op, In x, Out y) {
+  rearrange(x, y, [&](std::int64_t axis, std::int64_t i) { return Source{op.order[axis], i}; });
+}
+
+void compute(const Slice& op, In x, Out y) {
+  rearrange(x, y, [&](std::int64_t axis, std::int64_t i) {
+    return Source{axis, op.starts[axis] + i * op.steps[axis]};
+  });
+}
+
+void compute(const Gather& op, In x, Out y) {
+  rearrange(x, y, [&](std::int64_t axis, std::int64_t i) {
+    return Source{axis, axis == op.axis ? op.indices[i] : i};
+  });
+}
+
+void compute(const Pad& op, In x, Out y) {
+  const auto source = [&](std::int64_t axis, std::int64_t i) {
+    return Source{axis, padded_source(op.kind, i - op.before[axis], x.shape[axis])};
+  };
+  rearrange(x, y, source, op.value);
+}
+
+void compute(const Upsample& /*op*/, In x, Out y) {
+  rearrange(x, y, [&](std::int64_t axis, std::int64_t i) {
+    return Source{axis, i / (y.shape[axis] / x.shape[axis])};
+  });
+}
+
+void place(const Concat& op, In part, std::int64_t start, Out y) {
+  const AxisSplit whole = split_at(y.shape, op.axis);
+  const std::int64_t run = part.shape[op.axis] * whole.inner;
+  for (std::int64_t outer = 0; outer < whole.outer; ++outer) {
+    std::copy_n(&part.elements[outer * run], run,
+                &y.elements[(outer * whole.size + start) * whole.inner]);
+  }
+}
+
+}  // namespace ferry::cpu

@@ -1,0 +1,142 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <vector>
+
+#include "cpu/kernels.h"
+#include "graph/broadcast.h"
+#include "graph/shapes.h"
+
+namespace ferry::cpu {
+namespace {
+
+/// The elements of a tensor that differ only along one axis.
+struct Fibre {
+  std::int64_t number = 0;
+  std::int64_t start = 0;
+  std::int64_t step = 1;
+  std::int64_t size = 1;
+
+  std::int64_t operator[](std::int64_t index) const { return start + index * step; }
+};
+
+template <class Visit>
+void for_each_fibre(const Shape& shape, std::int64_t axis, Visit visit) {
+  const AxisSplit split = split_at(shape, axis);
+  for (std::int64_t outer = 0; outer < split.outer; ++outer) {
+    for (std::int64_t inner = 0; inner < split.inner; ++inner) {
+      visit(Fibre{outer * split.inner + inner, outer * split.size * split.inner + inner,
+                  split.inner, split.size});
+    }
+  }
+}
+
+struct Exponentials {
+  float peak = 0;
+  double sum = 0;
+};
+
+/// Writes exp(x - peak) along a fibre. With the largest element as the peak, none overflows.
+Exponentials exponentiate(In x, Out y, const Fibre& fibre) {
+  Exponentials result{x.elements[fibre[0]]};
+  for (std::int64_t i = 1; i < fibre.size; ++i) {
+    result.peak = std::max(result.peak, x.elements[fibre[i]]);
+  }
+  for (std::int64_t i = 0; i < fibre.size; ++i) {
+    result.sum += y.elements[fibre[i]] = std::exp(x.elements[fibre[i]] - result.peak);
+  }
+  return result;
+}
+
+template <class Combine>
+void reduce(const Reduce& op, In x, Out y, double initial, Combine combine, double factor = 1) {
+  Shape kept = x.shape;
+  for (const std::int64_t axis : op.axes) kept[axis] = 1;
+  std::vector<double> totals(y.elements.size(), initial);
+  for_each_element(x.shape, x.shape, kept, [&](std::int64_t from, std::int64_t, std::int64_t to) {
+    totals[to] = combine(totals[to], double{x.elements[from]});
+  });
+  std::ranges::transform(totals, y.elements.begin(),
+                         [&](double total) { return static_cast<float>(total * factor); });
+}
+
+}  // namespace
+
+void compute(const GlobalAveragePool& /*op*/, In x, Out y) {
+  const std::int64_t pixels = x.shape[2] * x.shape[3];
+  const float* plane = x.elements.data();
+  for (float& mean : y.elements) {
+    const double sum = std::accumulate(plane, plane + pixels, 0.0);
+    mean = static_cast<float>(sum / static_cast<double>(pixels));
+    plane += pixels;
+  }
+}
+
+void compute(const Reduce& op, In x, Out y) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const double share =
+      static_cast<double>(y.elements.size()) / static_cast<double>(x.elements.size());
+  switch (op.kind) {
+    case Reduce::Kind::mean:
+      return reduce(op, x, y, 0, std::plus(), share);
+    case Reduce::Kind::sum:
+      return reduce(op, x, y, 0, std::plus());
+    case Reduce::Kind::max:
+      return reduce(op, x, y, -kInfinity, std::ranges::max);
+    case Reduce::Kind::min:
+      return reduce(op, x, y, kInfinity, std::ranges::min);
+  }
+}
+
+void compute(const ArgMax& op, In x, Out y) {
+  for_each_fibre(x.shape, op.axis, [&](const Fibre& fibre) {
+    std::int64_t best = 0;
+    for (std::int64_t i = 1; i < fibre.size; ++i) {
+      const float value = x.elements[fibre[i]];
+      const float peak = x.elements[fibre[best]];
+      if (value > peak || (op.last && value == peak)) best = i;
+    }
+    y.elements[fibre.number] = static_cast<float>(best);
+  });
+}
+
+void compute(const Softmax& op, In x, Out y) {
+  for_each_fibre(x.shape, op.axis, [&](const Fibre& fibre) {
+    const auto share = static_cast<float>(1 / exponentiate(x, y, fibre).sum);
+    for (std::int64_t i = 0; i < fibre.size; ++i) y.elements[fibre[i]] *= share;
+  });
+}
+
+void compute(const LogSoftmax& op, In x, Out y) {
+  for_each_fibre(x.shape, op.axis, [&](const Fibre& fibre) {
+    const Exponentials all = exponentiate(x, y, fibre);
+    const auto log_sum = static_cast<float>(std::log(all.sum));
+    for (std::int64_t i = 0; i < fibre.size; ++i) {
+      y.elements[fibre[i]] = x.elements[fibre[i]] - all.peak - log_sum;
+    }
+  });
+}
+
+void compute(const Lrn& op, In x, Out y) {
+  const AxisSplit split = split_at(x.shape, 1);
+  const float weight = op.alpha / static_cast<float>(op.size);
+  for (std::int64_t plane = 0; plane < split.outer * split.size; ++plane) {
+    const std::int64_t channel = plane % split.size;
+    const std::int64_t first = plane - std::min(channel, (op.size - 1) / 2);
+    const std::int64_t last = plane + std::min(split.size - 1 - channel, op.size / 2);
+    float* sums = &y.elements[plane * split.inner];
+    std::fill_n(sums, split.inner, 0.0F);
+    for (std::int64_t neighbour = first; neighbour <= last; ++neighbour) {
+      const float* values = &x.elements[neighbour * split.inner];
+      for (std::int64_t i = 0; i < split.inner; ++i) sums[i] += values[i] * values[i];
+    }
+    const float* values = &x.elements[plane * split.inner];
+    for (std::int64_t i = 0; i < split.inner; ++i) {
+      sums[i] = values[i] * std::pow(op.bias + weight * sums[i], -op.beta);
+    }
+  }
+}
+
+}  // namespace ferry::cpu

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "graph/graph.h"
+
+namespace ferry {
+
+/// The shape of a node's output. Throws, naming the node, unless the operator is well formed and
+/// fits its inputs. Whatever runs a node that passed may index without further checks.
+Shape infer_shape(const Graph& graph, const Node& node);
+
+/// Throws unless every dimension is positive and the shape is within the limits.
+void check_shape(const Shape& shape);
+
+/// Throws "has `given` `what`, but needs `needed`" if the two differ.
+void check_count(std::string_view what, std::size_t given, std::int64_t needed);
+
+/// The shape that NumPy broadcasts both to. Throws if there is none.
+Shape broadcast(const Shape& a, const Shape& b);
+
+/// The elements before, along and after one axis of a shape.
+struct AxisSplit {
+  std::int64_t outer = 1;
+  std::int64_t size = 1;
+  std::int64_t inner = 1;
+};
+
+AxisSplit split_at(const Shape& shape, std::int64_t axis);
+
+}  // namespace ferry

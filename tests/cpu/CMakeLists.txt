@@ -1,0 +1,1 @@
+ferry_test(cpu USES cpu)
