@@ -67,11 +67,10 @@ extern "C" void ferry_hook_blas_memory_free(void* buffer) {
   table.freed.notify_one();
 }
 
-/// The other variables are meant for the application's OpenBLAS.
 extern "C" const char* ferry_hook_getenv(const char* name) {
-  if (std::string_view(name) != "OPENBLAS_CORETYPE") return nullptr;
-  const char* chosen = std::getenv(name);
-  return chosen != nullptr && *chosen != '\0' ? chosen : kernel_by_features();
+  const char* value = std::getenv(name);
+  const bool unset = value == nullptr || *value == '\0';
+  return unset && std::string_view(name) == "OPENBLAS_CORETYPE" ? kernel_by_features() : value;
 }
 
 namespace ferry::cpu {

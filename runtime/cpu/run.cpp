@@ -103,8 +103,6 @@ class Workspace {
 
   [[nodiscard]] std::span<const float> operator[](ValueId id) const { return views_[id]; }
 
-  void borrow(ValueId id, std::span<const float> elements) { views_[id] = elements; }
-
   std::span<float> allocate(ValueId id, std::size_t size) {
     const auto spare = std::ranges::find(spares_, size, &std::vector<float>::size);
     if (spare != spares_.end()) {
@@ -150,8 +148,9 @@ std::vector<std::vector<float>> run_graph(const Graph& graph,
   Workspace values(graph);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     check_size(graph.values[graph.inputs[i]], inputs[i].size(), 1);
-    values.borrow(graph.inputs[i], inputs[i]);
-    if (observe) observe(graph.inputs[i], inputs[i]);
+    const std::span copy = values.allocate(graph.inputs[i], inputs[i].size());
+    std::ranges::copy(inputs[i], copy.begin());
+    if (observe) observe(graph.inputs[i], copy);
   }
 
   std::vector<std::span<const float>> operands;

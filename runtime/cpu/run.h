@@ -17,8 +17,9 @@ namespace ferry::cpu {
 void run_node(const Graph& graph, const Node& node, std::span<const std::span<const float>> inputs,
               std::span<float> output, std::int64_t batch, ThreadPool& pool);
 
-/// Sees each input and each node's output, in order, while it is in memory.
-using Observer = std::function<void(ValueId, std::span<const float>)>;
+/// Sees each input and each node's output, in order, while it is in memory. What it leaves
+/// there is what later nodes read.
+using Observer = std::function<void(ValueId, std::span<float>)>;
 
 /// Runs a float graph on one sample, and returns its outputs. `inputs` follow graph.inputs.
 std::vector<std::vector<float>> run_graph(const Graph& graph,

@@ -47,11 +47,7 @@ struct Value {
   std::optional<Encoding> encoding;  // On each value that the device reads or stores.
 };
 
-enum class Placement {
-  host,
-  device,
-  fused,  // On the device, applied to the result of the node that feeds it before that is stored.
-};
+enum class Placement { host, device };
 
 struct Node {
   std::string name;
@@ -66,6 +62,11 @@ struct Node {
   template <class Op>
   [[nodiscard]] const Op* as() const {
     return std::get_if<Op>(&op);
+  }
+
+  template <class... Ops>
+  [[nodiscard]] bool is() const {
+    return (std::holds_alternative<Ops>(op) || ...);
   }
 };
 
