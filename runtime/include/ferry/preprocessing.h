@@ -16,6 +16,8 @@ struct Preprocessing {
   int resize_width = 0;
   /// Side of the centre crop, or 0 for none.
   int crop = 0;
+  /// Half of an odd margin is rounded down, as in Transformers, and not to even, as in torchvision.
+  bool crop_rounds_down = false;
   Interpolation interpolation = Interpolation::bilinear;
   /// Filter as Pillow does when shrinking, and not as OpenCV and TensorFlow do.
   bool antialias = true;
