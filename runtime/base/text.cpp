@@ -1,0 +1,93 @@
+#include "base/text.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <bit>
+#include <optional>
+
+namespace ferry {
+namespace {
+
+struct Character {
+  std::string_view bytes;
+  std::optional<std::uint32_t> code;  // None for a byte that starts no valid sequence.
+};
+
+Character take_character(std::string_view& text) {
+  const auto take = [&](std::size_t count, std::optional<std::uint32_t> code) {
+    const Character character{text.substr(0, count), code};
+    text.remove_prefix(count);
+    return character;
+  };
+  const auto lead = static_cast<std::uint8_t>(text.front());
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length == 0) return take(1, lead);
+  if (length == 1 || length > 4 || length > text.size()) return take(1, std::nullopt);
+
+  std::uint32_t code = lead & (0x7FU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if ((next & 0xC0) != 0x80) return take(1, std::nullopt);
+    code = code << 6 | (next & 0x3F);
+  }
+  constexpr std::array<std::uint32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
+  const bool valid = code >= kSmallest[length] && code <= 0x10FFFF && (code >> 11) != 0x1B;
+  return valid ? take(length, code) : take(1, std::nullopt);
+}
+
+/// C0 and C1 codes, Unicode's line breaks, and the marks that reorder a line.
+bool is_control(std::uint32_t code) {
+  return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const auto [bytes, code] = take_character(text);
+    if (code && !is_control(*code)) {
+      result += bytes;
+      continue;
+    }
+    for (const char byte : bytes) result += fmt::format("\\x{:02x}", byte & 0xFF);
+  }
+  return result;
+}
+
+std::string json_string(std::string_view text) {
+  std::string result = "\"";
+  while (!text.empty()) {
+    const auto [bytes, code] = take_character(text);
+    if (!code || is_control(*code)) {
+      result += fmt::format("\\u{:04x}", code.value_or(0xFFFD));
+      continue;
+    }
+    if (bytes == "\"" || bytes == "\\") result += '\\';
+    result += bytes;
+  }
+  return result + '"';
+}
+
+std::string csv_field(std::string_view text) {
+  std::string field = printable(text);
+  const std::size_t first = field.find_first_not_of(' ');
+  if (first != std::string::npos && field.find_first_of("=+-@") == first) field.insert(0, "'");
+  // Semicolons too, since spreadsheets in many countries split at them.
+  if (field.find_first_of(",;\"") == std::string::npos) return field;
+
+  std::string quoted = "\"";
+  for (const char character : field) quoted.append(character == '"' ? 2 : 1, character);
+  return quoted + '"';
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  const int unit = static_cast<int>(std::bit_width(bytes) - 1) / 10;
+  return fmt::format("{:.1f} {}iB",
+                     static_cast<double>(bytes) / static_cast<double>(1ULL << (10 * unit)),
+                     " KMGTPE"[unit]);
+}
+
+}  // namespace ferry

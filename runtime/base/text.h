@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// File names, labels and node names may hold any bytes. These keep them text, wherever they go.
+
+namespace ferry {
+
+/// For a terminal: control codes, and bytes that are not UTF-8, are spelled as \xNN.
+std::string printable(std::string_view text);
+
+/// A JSON string, with its quotes. Each byte that is not UTF-8 becomes U+FFFD.
+std::string json_string(std::string_view text);
+
+/// A printable CSV field, quoted if need be, that no spreadsheet takes for a formula.
+std::string csv_field(std::string_view text);
+
+/// Such as "512 B" or "2.9 GiB".
+std::string format_bytes(std::uint64_t bytes);
+
+}  // namespace ferry
