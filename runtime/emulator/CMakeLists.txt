@@ -1,1 +1,15 @@
 ferry_component(emulator USES isa)
+
+# One file an instruction set. Which of them runs is decided at run time.
+function(add_kernels name)
+  target_sources(ferry_emulator PRIVATE kernels/${name}.cpp)
+  set_source_files_properties(kernels/${name}.cpp PROPERTIES COMPILE_OPTIONS "-O3;${ARGN}")
+endfunction()
+
+add_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernels(avx2 -mavx2)
+  add_kernels(avx_vnni -mavx2 -mavxvnni)
+  add_kernels(avx512_vnni -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+endif()
+set_source_files_properties(panel.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "base/thread_pool.h"
+#include "emulator/panel.h"
+
+namespace ferry::emulator {
+
+/// Activation memory is followed by as many words again, of which an instruction fills one a plane
+/// with its padding code. A tap outside the input reads those, so that kernels never test for it.
+constexpr std::int64_t memory_bytes(const isa::EngineShape& shape) {
+  return 2 * shape.activation_words * shape.lanes;
+}
+
+/// Runs a verified instruction on memory_bytes() of `memory`.
+void run_compute(const isa::Compute& op, std::span<const Panel> panels, const Kernels& kernels,
+                 const isa::EngineShape& shape, std::uint8_t* memory, ThreadPool& pool);
+
+}  // namespace ferry::emulator

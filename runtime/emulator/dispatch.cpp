@@ -1,0 +1,62 @@
+#include "emulator/dispatch.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/fail.h"
+#include "emulator/emulator.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+namespace ferry::emulator {
+namespace {
+
+/// Fastest first.
+std::vector<const Kernels*> runnable() {
+  std::vector<const Kernels*> sets;
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+    sets.push_back(&kAvx512Vnni);
+  }
+  if (__builtin_cpu_supports("avx2")) {
+    // Clang 14 has no name for this feature.
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx);
+    if ((eax & bit_AVXVNNI) != 0) sets.push_back(&kAvxVnni);
+    sets.push_back(&kAvx2);
+  }
+#endif
+  sets.push_back(&kPortable);
+  return sets;
+}
+
+}  // namespace
+
+std::vector<std::string_view> supported_kernels() {
+  std::vector<std::string_view> names;
+  for (const Kernels* kernels : runnable()) names.emplace_back(kernels->name);
+  return names;
+}
+
+const Kernels& choose_kernels(std::string_view name, std::int64_t lanes) {
+  if (const char* wanted = std::getenv("FERRY_KERNELS"); name.empty() && wanted != nullptr) {
+    name = wanted;
+  }
+  const std::vector<const Kernels*> sets = runnable();
+  const auto named = std::ranges::find_if(
+      sets, [&](const Kernels* kernels) { return name.empty() || name == kernels->name; });
+  if (named == sets.end()) {
+    fail(ErrorCode::invalid_argument,
+         "this CPU has no \"{}\" kernels\nset FERRY_KERNELS to one of: {}", name,
+         fmt::join(supported_kernels(), ", "));
+  }
+  return **std::find_if(named, sets.end(),
+                        [&](const Kernels* kernels) { return kernels->panel <= lanes; });
+}
+
+}  // namespace ferry::emulator

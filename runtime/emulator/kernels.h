@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+
+// What the emulator asks of an instruction set. A kernel is a leaf: it works on one chunk of pixels
+// and one panel of output channels, and allocates nothing. Only plain data crosses this header,
+// since an inline function compiled for one instruction set could be linked in for all.
+
+namespace ferry::emulator {
+
+/// The most pixels in one call, and the most channels in a panel.
+inline constexpr int kChunk = 60;
+inline constexpr int kWidestPanel = 64;
+
+/// A panel is four vectors of 32-bit sums, which become one vector of codes.
+inline constexpr int kPanelVectors = 4;
+
+/// Consecutive groups of four input channels, at one tap, whose weights are not all zero.
+struct Segment {
+  std::int32_t tap;
+  std::int32_t word;
+  std::int32_t lane;
+  std::int32_t quads;
+};
+
+/// A panel's weights: for each quad of each segment, `vectors` vectors of four weights a channel.
+/// Where pairs saturate, the weights that would are left out, and follow in one vector for each
+/// repair: first those for vector 0, and so on.
+struct Filter {
+  const std::int8_t* weights;
+  const Segment* segments;
+  std::int32_t segment_count;
+  std::int32_t vectors;
+  std::int32_t repair_counts[kPanelVectors];  // Their segments, of one quad, follow the others.
+};
+
+/// Where a chunk's taps read: memory + offsets[tap * kChunk + pixel] + word * word_bytes + lane.
+struct Gather {
+  const std::uint8_t* memory;
+  const std::uint32_t* offsets;
+  std::int64_t word_bytes;
+  std::int64_t taps;
+  int pixels;
+};
+
+/// Memory to bring into the cache while a kernel works. It need not be valid.
+struct Prefetch {
+  std::uintptr_t next;
+  std::uintptr_t end;
+};
+
+/// Sums of codes, not centred, as [pixel][channel of the panel].
+using Sums = std::int32_t[kChunk * kWidestPanel];
+
+/// A panel's Requant records, a row a field. `offset` holds all that is added before the last
+/// shift.
+template <class Integer>
+struct alignas(64) Requants {
+  Integer bias[kWidestPanel];
+  Integer pre_shift[kWidestPanel];
+  Integer multiplier[kWidestPanel];
+  Integer negative_multiplier[kWidestPanel];
+  Integer residual_multiplier[kWidestPanel];
+  Integer offset[kWidestPanel];
+  Integer post_shift[kWidestPanel];
+};
+
+/// Where a chunk's results go. Lanes before `first_lane` are kept, and from `end_lane` on zeroed.
+struct Scatter {
+  std::uint8_t* memory;  // At the panel's first lane; so is `residual`, or it is null.
+  const std::uint32_t* offsets;
+  std::int64_t high_bytes;  // From a wide code's low byte to its high one; 0 if narrow.
+  const std::uint8_t* residual;
+  const std::uint32_t* residual_offsets;
+  std::int64_t residual_high_bytes;
+  int pixels;
+  int first_lane;
+  int end_lane;
+  int low;
+  int high;
+  bool leaky;
+};
+
+struct Kernels {
+  const char* name;
+  int panel;
+  /// Two neighbouring products are added in 16 bits.
+  bool pairs_saturate;
+
+  void (*convolve)(const Filter&, const Gather&, Prefetch&, Sums&);
+  /// Each channel reads its own lane. The weights are one vector of 32-bit lanes for each of the
+  /// panel's vectors and each tap, in the low byte.
+  void (*convolve_depthwise)(const std::int8_t* weights, const Gather&, Sums&);
+  void (*sum_pool)(const Gather&, Sums&);
+  void (*max_pool)(const Gather&, std::int64_t high_bytes, Sums&);
+
+  /// For narrow codes, where nothing overflows 32 bits.
+  void (*requantize)(const Requants<std::int32_t>&, const Sums&, const Scatter&);
+  /// For the rest. `high` holds the sums of a wide input's high bytes, or is null.
+  void (*requantize_wide)(const Requants<std::int64_t>&, const Sums& low, const std::int32_t* high,
+                          const Scatter&);
+};
+
+extern const Kernels kPortable;
+extern const Kernels kAvx2;
+extern const Kernels kAvxVnni;
+extern const Kernels kAvx512Vnni;
+
+}  // namespace ferry::emulator

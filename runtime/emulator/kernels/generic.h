@@ -1,0 +1,273 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "emulator/kernels.h"
+
+// The kernels, written once over the compiler's vector types. An instruction set `Isa` supplies:
+//
+//   Ints, Words, Bytes   one register as signed and unsigned 32-bit lanes, and as bytes
+//   kRows                pixels whose sums stay in registers
+//   kPairsSaturate       see Kernels
+//   dot(sums, x, w)      adds to each lane the products of its 4 unsigned bytes in x and 4 signed
+//                        ones at w, which is aligned
+//   widen(bytes)         a byte to each lane
+//   narrow(four Ints)    each lane to a byte, in order, saturating
+
+namespace ferry::emulator {
+
+template <class Isa>
+class Generic {
+ public:
+  static constexpr Kernels table(const char* name) {
+    return {name,     kPanel,   Isa::kPairsSaturate, convolve,       convolve_depthwise,
+            sum_pool, max_pool, requantize,          requantize_wide};
+  }
+
+ private:
+  using Ints = typename Isa::Ints;
+  using Words = typename Isa::Words;
+  using Bytes = typename Isa::Bytes;
+  static constexpr std::int64_t kPanel = sizeof(Bytes);
+  static constexpr std::int64_t kLanes = kPanel / kPanelVectors;
+
+  template <class T>
+  static T load(const void* from) {
+    T value;
+    std::memcpy(&value, from, sizeof value);
+    return value;
+  }
+
+  template <class T>
+  static void store(void* to, T value) {
+    std::memcpy(to, &value, sizeof value);
+  }
+
+  template <class T>
+  static T clamp(T value, T low, T high) {
+    value = value > low ? value : low;
+    return value < high ? value : high;
+  }
+
+  static Ints broadcast(const std::uint8_t* quad) { return Ints{} + load<std::int32_t>(quad); }
+
+  /// The register tile: kRows pixels from `first` on, by kVectors vectors of channels.
+  template <int kRows, int kVectors>
+  static void convolve_tile(const Filter& filter, const Gather& gather, int first,
+                            Prefetch& prefetch, Sums& sums) {
+    Ints tile[kRows][kVectors] = {};
+    const std::uint8_t* inputs[kRows];
+    const auto point_at = [&](const Segment& segment) __attribute__((always_inline)) {
+      const std::uint8_t* start = gather.memory + segment.word * gather.word_bytes + segment.lane;
+      const std::uint32_t* offsets = gather.offsets + std::int64_t{segment.tap} * kChunk + first;
+#pragma GCC unroll 16
+      for (int row = 0; row < kRows; ++row) inputs[row] = start + offsets[row];
+    };
+
+    const std::int8_t* weights = filter.weights;
+    const Segment* segment = filter.segments;
+    std::uintptr_t ahead = prefetch.next;
+    for (; segment != filter.segments + filter.segment_count; ++segment) {
+      point_at(*segment);
+      const std::uintptr_t step = ahead < prefetch.end ? kPanel : 0;
+      for (std::int64_t lane = 0; lane < 4 * std::int64_t{segment->quads}; lane += 4) {
+        __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(*-int-to-ptr)
+        ahead += step;
+#pragma GCC unroll 16
+        for (int row = 0; row < kRows; ++row) {
+          const Ints quad = broadcast(inputs[row] + lane);
+#pragma GCC unroll 4
+          for (int v = 0; v < kVectors; ++v) {
+            tile[row][v] = Isa::dot(tile[row][v], quad, weights + v * kPanel);
+          }
+        }
+        weights += kVectors * kPanel;
+      }
+    }
+    prefetch.next = ahead;
+
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      for (int left = Isa::kPairsSaturate ? filter.repair_counts[v] : 0; left > 0; --left) {
+        point_at(*segment++);
+#pragma GCC unroll 16
+        for (int row = 0; row < kRows; ++row) {
+          tile[row][v] = Isa::dot(tile[row][v], broadcast(inputs[row]), weights);
+        }
+        weights += kPanel;
+      }
+#pragma GCC unroll 16
+      for (int row = 0; row < kRows; ++row)
+        store(&sums[(first + row) * kPanel + v * kLanes], tile[row][v]);
+    }
+  }
+
+  template <int kRows, int kVectors>
+  static void convolve_rows(int rows, const Filter& filter, const Gather& gather, int first,
+                            Prefetch& prefetch, Sums& sums) {
+    if constexpr (kRows > 1) {
+      if (rows < kRows)
+        return convolve_rows<kRows - 1, kVectors>(rows, filter, gather, first, prefetch, sums);
+    }
+    convolve_tile<kRows, kVectors>(filter, gather, first, prefetch, sums);
+  }
+
+  template <int kVectors = kPanelVectors>
+  static void convolve(const Filter& filter, const Gather& gather, Prefetch& prefetch, Sums& sums) {
+    if constexpr (kVectors > 1) {
+      if (filter.vectors < kVectors) return convolve<kVectors - 1>(filter, gather, prefetch, sums);
+    }
+    for (int first = 0; first < gather.pixels;) {
+      // The last two tiles share what is left, since one of a single row would wait for its sums.
+      const int left = gather.pixels - first;
+      const int rows = left <= Isa::kRows ? left : left < 2 * Isa::kRows ? left / 2 : Isa::kRows;
+      convolve_rows<Isa::kRows, kVectors>(rows, filter, gather, first, prefetch, sums);
+      first += rows;
+    }
+  }
+
+  /// Folds each pixel's taps with combine(total, the lanes' first byte, tap, vector).
+  template <class Combine>
+  static void reduce(const Gather& gather, Sums& sums, const Combine& combine) {
+    for (int pixel = 0; pixel < gather.pixels; ++pixel) {
+      Ints totals[kPanelVectors] = {};
+      for (std::int64_t tap = 0; tap < gather.taps; ++tap) {
+        const std::uint8_t* input = gather.memory + gather.offsets[tap * kChunk + pixel];
+#pragma GCC unroll 4
+        for (int v = 0; v < kPanelVectors; ++v)
+          totals[v] = combine(totals[v], input + v * kLanes, tap, v);
+      }
+#pragma GCC unroll 4
+      for (int v = 0; v < kPanelVectors; ++v) store(&sums[pixel * kPanel + v * kLanes], totals[v]);
+    }
+  }
+
+  static void convolve_depthwise(const std::int8_t* weights, const Gather& gather, Sums& sums) {
+    reduce(gather, sums, [=](Ints total, const std::uint8_t* input, std::int64_t tap, int v) {
+      return Isa::dot(total, Isa::widen(input), weights + (tap * kPanelVectors + v) * kPanel);
+    });
+  }
+
+  static void sum_pool(const Gather& gather, Sums& sums) {
+    reduce(gather, sums, [](Ints total, const std::uint8_t* input, std::int64_t, int) {
+      return total + Isa::widen(input);
+    });
+  }
+
+  static void max_pool(const Gather& gather, std::int64_t high_bytes, Sums& sums) {
+    reduce(gather, sums, [=](Ints largest, const std::uint8_t* input, std::int64_t, int) {
+      Ints code = Isa::widen(input);
+      if (high_bytes != 0) code |= Isa::widen(input + high_bytes) << 8;
+      return code > largest ? code : largest;
+    });
+  }
+
+  /// Writes a panel's bytes, keeping and zeroing the lanes outside its channels.
+  class LaneWriter {
+   public:
+    explicit LaneWriter(const Scatter& to) : keeps_(to.first_lane > 0) {
+      Bytes lanes{};
+      for (int lane = 0; lane < kPanel; ++lane) lanes[lane] = lane;
+      kept_ = Bytes(lanes < static_cast<std::uint8_t>(to.first_lane));
+      written_ = Bytes(lanes < static_cast<std::uint8_t>(to.end_lane)) & ~kept_;
+    }
+
+    void operator()(std::uint8_t* to, Bytes codes) const {
+      codes &= written_;
+      if (keeps_) codes |= load<Bytes>(to) & kept_;
+      store(to, codes);
+    }
+
+   private:
+    bool keeps_;
+    Bytes kept_;
+    Bytes written_;
+  };
+
+  template <bool kResidual, bool kLeaky>
+  static void requantize_as(const Requants<std::int32_t>& shared, const Sums& sums,
+                            const Scatter to) {
+    // Copies, since a store of bytes could alias the originals and force them to be read again.
+    Ints bias[kPanelVectors], pre_shift[kPanelVectors], post_shift[kPanelVectors];
+    Words multiplier[kPanelVectors], residual_multiplier[kPanelVectors], offset[kPanelVectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < kPanelVectors; ++v) {
+      bias[v] = load<Ints>(shared.bias + v * kLanes);
+      pre_shift[v] = load<Ints>(shared.pre_shift + v * kLanes);
+      post_shift[v] = load<Ints>(shared.post_shift + v * kLanes);
+      multiplier[v] = load<Words>(shared.multiplier + v * kLanes);
+      residual_multiplier[v] = load<Words>(shared.residual_multiplier + v * kLanes);
+      offset[v] = load<Words>(shared.offset + v * kLanes);
+    }
+    const LaneWriter write(to);
+    const Bytes low = Bytes{} + static_cast<std::uint8_t>(to.low);
+    const Bytes high = Bytes{} + static_cast<std::uint8_t>(to.high);
+
+    for (int pixel = 0; pixel < to.pixels; ++pixel) {
+      Ints codes[kPanelVectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < kPanelVectors; ++v) {
+        // Unsigned, because single terms may wrap although their sum does not.
+        const Words biased = load<Words>(&sums[pixel * kPanel + v * kLanes]) + Words(bias[v]);
+        const Ints t = clamp(Ints(biased) >> pre_shift[v], Ints{} - 32768, Ints{} + 32767);
+        Words factor = multiplier[v];
+        if (kLeaky) factor = t < 0 ? load<Words>(shared.negative_multiplier + v * kLanes) : factor;
+        Words value = Words(t) * factor + offset[v];
+        if (kResidual) {
+          const std::uint8_t* residual = to.residual + to.residual_offsets[pixel] + v * kLanes;
+          value += Words(Isa::widen(residual)) * residual_multiplier[v];
+        }
+        codes[v] = Ints(value) >> post_shift[v];
+      }
+      write(to.memory + to.offsets[pixel], clamp(Isa::narrow(codes), low, high));
+    }
+  }
+
+  static void requantize(const Requants<std::int32_t>& requants, const Sums& sums,
+                         const Scatter& to) {
+    if (to.residual != nullptr) {
+      (to.leaky ? requantize_as<true, true> : requantize_as<true, false>)(requants, sums, to);
+    } else {
+      (to.leaky ? requantize_as<false, true> : requantize_as<false, false>)(requants, sums, to);
+    }
+  }
+
+  static void requantize_wide(const Requants<std::int64_t>& requants, const Sums& low,
+                              const std::int32_t* high, const Scatter& to) {
+    const LaneWriter write(to);
+    const std::int64_t limit = to.high_bytes != 0 ? 1 << 23 : 1 << 15;
+    const std::int64_t least = to.low;
+    const std::int64_t most = to.high;
+    for (int pixel = 0; pixel < to.pixels; ++pixel) {
+      std::int64_t sums[kPanel];
+      for (int c = 0; c < kPanel; ++c) sums[c] = low[pixel * kPanel + c] + requants.bias[c];
+      if (high != nullptr) {
+        for (int c = 0; c < kPanel; ++c) sums[c] += std::int64_t{high[pixel * kPanel + c]} * 256;
+      }
+      std::int32_t residuals[kPanel] = {};
+      if (to.residual != nullptr) {
+        const std::uint8_t* from = to.residual + to.residual_offsets[pixel];
+        const int weight = to.residual_high_bytes != 0 ? 256 : 0;
+        for (int c = 0; c < kPanel; ++c)
+          residuals[c] = from[c] + weight * from[c + to.residual_high_bytes];
+      }
+      std::uint8_t low_bytes[kPanel], high_bytes[kPanel];
+      for (int c = 0; c < kPanel; ++c) {
+        const std::int64_t t = clamp(sums[c] >> requants.pre_shift[c], -limit, limit - 1);
+        const std::int64_t positive = requants.multiplier[c];
+        const std::int64_t negative = requants.negative_multiplier[c];
+        const std::int64_t value = t * (t < 0 ? negative : positive) + requants.offset[c] +
+                                   residuals[c] * requants.residual_multiplier[c];
+        const std::int64_t code = clamp(value >> requants.post_shift[c], least, most);
+        low_bytes[c] = code & 0xff;
+        high_bytes[c] = code >> 8;
+      }
+      std::uint8_t* word = to.memory + to.offsets[pixel];
+      write(word, load<Bytes>(low_bytes));
+      if (to.high_bytes != 0) write(word + to.high_bytes, load<Bytes>(high_bytes));
+    }
+  }
+};
+
+}  // namespace ferry::emulator

@@ -1,0 +1,294 @@
+#include "emulator/panel.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <limits>
+
+#include "isa/geometry.h"
+#include "isa/program.h"
+
+namespace ferry::emulator {
+namespace {
+
+/// One input lane's weights for each channel of a panel; 0 for lanes that are not output channels.
+using Row = std::array<std::int8_t, kWidestPanel>;
+
+bool is_zero(std::span<const Row> rows) {
+  std::int8_t any = 0;
+  for (const Row& row : rows) {
+    for (const std::int8_t weight : row) any = static_cast<std::int8_t>(any | weight);
+  }
+  return any == 0;
+}
+
+class Packer {
+ public:
+  Packer(const isa::Compute& op, std::int64_t index, const isa::EngineShape& shape,
+         std::span<const std::uint8_t> constants, const Kernels& kernels)
+      : op_(op),
+        shape_(shape),
+        blocks_(op, shape),
+        stream_(constants.subspan(op.weights * isa::kBeatBytes)),
+        kernels_(kernels),
+        start_((op.first_lane / kernels.panel + index) * kernels.panel),
+        taps_(op.y.taps * op.x.taps) {
+    const auto in_panel = [&](std::int64_t lane) {
+      return static_cast<int>(std::clamp<std::int64_t>(lane - start_, 0, kernels.panel));
+    };
+    panel_.word = panel_.input_word = start_ / shape.lanes;
+    panel_.lane = static_cast<int>(start_ % shape.lanes);
+    panel_.first_lane = in_panel(op.first_lane);
+    panel_.end_lane = in_panel(op.first_lane + op.channels);
+  }
+
+  Panel pack() && {
+    if (op_.opcode != isa::Opcode::convolve) {
+      totals_.fill(op_.opcode == isa::Opcode::sum_pool ? static_cast<std::int32_t>(taps_) : 1);
+      magnitudes_ = totals_;
+    } else if (panel_.end_lane > 0) {
+      read_rows();
+      add_up_rows();
+      panel_.depthwise = is_depthwise();
+      panel_.depthwise ? pack_depthwise() : pack_dense();
+    }
+    pack_requants();
+    return std::move(panel_);
+  }
+
+ private:
+  [[nodiscard]] std::int64_t block_of(int channel) const {
+    return (start_ + channel) / shape_.columns - blocks_.first;
+  }
+  [[nodiscard]] std::int64_t first_word_of(std::int64_t block) const {
+    return block / op_.group_blocks * op_.input_words;
+  }
+
+  /// Gathers the panel's blocks into rows_, as [tap][word][lane] over all words that any reads.
+  void read_rows() {
+    panel_.input_word = first_word_of(block_of(panel_.first_lane));
+    depth_ = (first_word_of(block_of(panel_.end_lane - 1)) + op_.input_words - panel_.input_word) *
+             shape_.lanes;
+    rows_.resize(taps_ * depth_);
+
+    const std::int64_t block_depth = op_.input_words * shape_.lanes;
+    for (int channel = panel_.first_lane; channel < panel_.end_lane;) {
+      const std::int64_t block = block_of(channel);
+      const std::int64_t column = (start_ + channel) % shape_.columns;
+      const std::int64_t count =
+          std::min<std::int64_t>(shape_.columns - column, panel_.end_lane - channel);
+      const std::uint8_t* from = &stream_[block * blocks_.bytes + blocks_.header_bytes + column];
+      for (std::int64_t tap = 0; tap < taps_; ++tap) {
+        Row* row = &rows_[tap * depth_ + (first_word_of(block) - panel_.input_word) * shape_.lanes];
+        for (std::int64_t lane = 0; lane < block_depth; ++lane, from += shape_.columns) {
+          std::memcpy(&row[lane][channel], from, count);
+        }
+      }
+      channel += static_cast<int>(count);
+    }
+  }
+
+  void add_up_rows() {
+    // In 16 bits for as long as those last, which is twice as fast.
+    for (std::size_t first = 0; first < rows_.size(); first += 256) {
+      std::array<std::int16_t, kWidestPanel> totals{};
+      std::array<std::int16_t, kWidestPanel> magnitudes{};
+      for (Row& row :
+           std::span(rows_).subspan(first, std::min<std::size_t>(256, rows_.size() - first))) {
+        for (int c = 0; c < kWidestPanel; ++c) {
+          const auto weight = std::max<std::int16_t>(row[c], -127);
+          row[c] = static_cast<std::int8_t>(weight);
+          totals[c] = static_cast<std::int16_t>(totals[c] + weight);
+          magnitudes[c] = static_cast<std::int16_t>(magnitudes[c] + std::abs(weight));
+        }
+      }
+      for (int c = 0; c < kWidestPanel; ++c) {
+        totals_[c] += totals[c];
+        magnitudes_[c] += magnitudes[c];
+      }
+    }
+  }
+
+  [[nodiscard]] std::int8_t own_weight(std::int64_t tap, int channel) const {
+    return rows_[tap * depth_ + panel_.lane + channel][channel];
+  }
+
+  [[nodiscard]] bool is_depthwise() const {
+    for (int channel = 0; channel < kernels_.panel; ++channel) {
+      std::int32_t own = 0;
+      for (std::int64_t tap = 0; tap < taps_; ++tap) own += std::abs(own_weight(tap, channel));
+      if (own != magnitudes_[channel]) return false;
+    }
+    return true;
+  }
+
+  std::int8_t* allocate_weights(std::int64_t vectors) {
+    panel_.weights.resize(divide_up(vectors * kernels_.panel, std::int64_t{sizeof(Line)}));
+    return reinterpret_cast<std::int8_t*>(panel_.weights.data());
+  }
+
+  void pack_depthwise() {
+    std::int8_t* to = allocate_weights(taps_ * kPanelVectors);
+    panel_.filter.weights = to;
+    for (std::int64_t tap = 0; tap < taps_; ++tap) {
+      for (int channel = 0; channel < kernels_.panel; ++channel, to += 4)
+        *to = own_weight(tap, channel);
+    }
+  }
+
+  [[nodiscard]] Segment segment_at(std::int64_t row) const {
+    const auto narrow = [](std::int64_t value) { return static_cast<std::int32_t>(value); };
+    return {narrow(row / depth_), narrow(row % depth_ / shape_.lanes), narrow(row % shape_.lanes),
+            1};
+  }
+
+  /// Interleaves four rows' weights for `count` channels.
+  static std::int8_t* write_quad(const Row* __restrict quad, int first, int count,
+                                 std::int8_t* __restrict to) {
+    for (int channel = first; channel < first + count; ++channel) {
+      for (int i = 0; i < 4; ++i) *to++ = quad[i][channel];
+    }
+    return to;
+  }
+
+  /// Two products of 255 pass 16 bits if their weights add up to more than 128. The second weight
+  /// of such a pair moves to `moved`. Returns whether any did.
+  static bool split_saturating_pairs(Row* __restrict quad, Row* __restrict moved) {
+    for (int second = 1; second < 4; second += 2) {
+      for (int c = 0; c < kWidestPanel; ++c) {
+        const std::int8_t weight = quad[second][c];
+        const auto pair = static_cast<std::int16_t>(quad[second - 1][c] + weight);
+        moved[second][c] = pair > 128 || pair < -128 ? weight : std::int8_t{0};
+        quad[second][c] = static_cast<std::int8_t>(weight - moved[second][c]);
+      }
+    }
+    return !is_zero({moved, 4});
+  }
+
+  void pack_dense() {
+    const int vector_lanes = kernels_.panel / kPanelVectors;
+    Filter& filter = panel_.filter;
+    filter.vectors = divide_up(panel_.end_lane, vector_lanes);
+
+    std::vector<std::int64_t> quads;
+    std::vector<std::pair<std::int64_t, std::array<Row, 4>>> repairs;
+    std::int64_t repair_vectors = 0;
+    const auto repairs_vector = [&](const std::array<Row, 4>& moved, int vector) {
+      const auto nonzero = [&](const Row& row) {
+        const auto lanes =
+            std::span(row).subspan(std::int64_t{vector} * vector_lanes, vector_lanes);
+        return std::ranges::count(lanes, 0) != vector_lanes;
+      };
+      return nonzero(moved[1]) || nonzero(moved[3]);
+    };
+    for (std::int64_t row = 0; row < std::ssize(rows_); row += 4) {
+      if (is_zero({&rows_[row], 4})) continue;
+      const bool continues = !quads.empty() && quads.back() == row - 4 && row % shape_.lanes != 0;
+      continues ? void(++panel_.segments.back().quads) : panel_.segments.push_back(segment_at(row));
+      quads.push_back(row);
+      if (!kernels_.pairs_saturate) continue;
+      if (std::array<Row, 4> moved{}; split_saturating_pairs(&rows_[row], moved.data())) {
+        repairs.emplace_back(row, moved);
+        for (int v = 0; v < filter.vectors; ++v) repair_vectors += repairs_vector(moved, v) ? 1 : 0;
+      }
+    }
+    filter.segment_count = static_cast<std::int32_t>(panel_.segments.size());
+
+    std::int8_t* to = allocate_weights(std::ssize(quads) * filter.vectors + repair_vectors);
+    filter.weights = to;
+    for (const std::int64_t row : quads)
+      to = write_quad(&rows_[row], 0, filter.vectors * vector_lanes, to);
+    for (int v = 0; v < filter.vectors; ++v) {
+      for (const auto& [row, moved] : repairs) {
+        if (!repairs_vector(moved, v)) continue;
+        to = write_quad(moved.data(), v * vector_lanes, vector_lanes, to);
+        panel_.segments.push_back(segment_at(row));
+        ++filter.repair_counts[v];
+      }
+    }
+    filter.segments = panel_.segments.data();
+  }
+
+  void pack_requants() {
+    constexpr std::int64_t kLimit = std::numeric_limits<std::int32_t>::max();
+    Requants<std::int64_t> wide{};
+    bool fits = !op_.input.wide && !op_.output.wide && !(op_.add_residual && op_.residual.wide);
+    for (int c = panel_.first_lane; c < panel_.end_lane; ++c) {
+      const std::int64_t column = (start_ + c) % shape_.columns;
+      const isa::Requant requant = isa::decode_requant(
+          stream_.subspan(block_of(c) * blocks_.bytes + column * isa::Requant::kBytes));
+      const std::int64_t residual_multiplier = op_.add_residual ? requant.residual_multiplier : 0;
+      const std::int64_t one = std::int64_t{1} << requant.post_shift;
+
+      // The kernels sum codes as they are, so the centre moves into the bias.
+      wide.bias[c] = requant.bias - isa::centre(op_.input.wide) * totals_[c];
+      wide.pre_shift[c] = requant.pre_shift;
+      wide.multiplier[c] = requant.multiplier;
+      wide.negative_multiplier[c] = requant.negative_multiplier;
+      wide.residual_multiplier[c] = residual_multiplier;
+      wide.offset[c] = one / 2 + requant.zero_point * one - op_.residual_zero * residual_multiplier;
+      wide.post_shift[c] = requant.post_shift;
+      panel_.leaky |= requant.multiplier != requant.negative_multiplier;
+
+      const std::int64_t product =
+          std::max(std::abs(requant.multiplier), std::abs(requant.negative_multiplier)) << 15;
+      const std::int64_t rest =
+          std::max(std::abs(wide.offset[c]), std::abs(wide.offset[c] + 255 * residual_multiplier));
+      fits &= std::abs(requant.bias) + 128 * std::int64_t{magnitudes_[c]} <= kLimit &&
+              product + rest <= kLimit;
+    }
+    if (!fits) {
+      panel_.wide = std::make_unique<Requants<std::int64_t>>(wide);
+      return;
+    }
+    panel_.narrow = std::make_unique<Requants<std::int32_t>>();
+    const auto wrap = [](const auto& from, auto& to) {
+      std::ranges::transform(from, to,
+                             [](std::int64_t value) { return static_cast<std::int32_t>(value); });
+    };
+    wrap(wide.bias, panel_.narrow->bias);
+    wrap(wide.pre_shift, panel_.narrow->pre_shift);
+    wrap(wide.multiplier, panel_.narrow->multiplier);
+    wrap(wide.negative_multiplier, panel_.narrow->negative_multiplier);
+    wrap(wide.residual_multiplier, panel_.narrow->residual_multiplier);
+    wrap(wide.offset, panel_.narrow->offset);
+    wrap(wide.post_shift, panel_.narrow->post_shift);
+  }
+
+  const isa::Compute& op_;
+  const isa::EngineShape& shape_;
+  isa::Blocks blocks_;
+  std::span<const std::uint8_t> stream_;
+  const Kernels& kernels_;
+  std::int64_t start_;  // The panel's first lane, from the start of the first output word.
+  std::int64_t taps_;
+  std::int64_t depth_ = 0;
+  std::vector<Row> rows_;
+  std::array<std::int32_t, kWidestPanel> totals_{};  // Of each channel's weights.
+  std::array<std::int32_t, kWidestPanel> magnitudes_{};
+  Panel panel_;
+};
+
+}  // namespace
+
+std::int64_t panel_count(const isa::Compute& op, const isa::EngineShape& shape,
+                         const Kernels& kernels) {
+  return round_up(op.first_lane + op.channels, shape.lanes) / kernels.panel -
+         op.first_lane / kernels.panel;
+}
+
+Panel pack_panel(const isa::Compute& op, std::int64_t index, const isa::EngineShape& shape,
+                 std::span<const std::uint8_t> constants, const Kernels& kernels) {
+  return Packer(op, index, shape, constants, kernels).pack();
+}
+
+isa::Compute without_geometry(isa::Compute op) {
+  op.after = {};
+  op.images = 0;
+  for (isa::View* view : {&op.input, &op.output, &op.residual}) *view = {.wide = view->wide};
+  for (isa::Axis* axis : {&op.y, &op.x}) *axis = {.taps = axis->taps};
+  return op;
+}
+
+}  // namespace ferry::emulator

@@ -1,0 +1,1 @@
+ferry_test(emulator USES emulator random_program)

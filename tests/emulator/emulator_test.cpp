@@ -1,0 +1,103 @@
+#include "emulator/emulator.h"
+
+#include <algorithm>
+
+#include "isa/hazards.h"
+#include "isa/random_program.h"
+#include "isa/reference.h"
+#include "support/support.h"
+
+namespace ferry::test {
+namespace {
+
+using namespace isa;
+
+std::vector<std::uint8_t> emulate(const RandomJob& job, const EngineShape& shape,
+                                  std::string_view kernels, ThreadPool& pool) {
+  const emulator::Translation translation(
+      job.program, std::make_shared<emulator::Weights>(shape, job.constants, kernels), pool);
+  std::vector<std::uint8_t> output(job.program.sizes.output, 0x5a);
+  std::vector<std::uint8_t> scratch(job.program.sizes.scratch);
+  emulator::Core(shape).run(translation, {job.input, output, scratch}, pool);
+  return output;
+}
+
+class OnEachShape : public ::testing::TestWithParam<std::pair<int, int>> {};
+
+TEST_P(OnEachShape, EveryKernelSetGivesTheReferencesBytes) {
+  const EngineShape shape{GetParam().first, GetParam().second, 64, 4096, 1 << 20};
+  ThreadPool pool(0);
+  for (std::uint32_t seed = 0; seed < 200; ++seed) {
+    const RandomJob job = random_job(shape, seed);
+    for (const std::string_view kernels : emulator::supported_kernels()) {
+      ASSERT_TRUE(emulate(job, shape, kernels, pool) == job.expected_output)
+          << kernels << " " << seed;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Emulator, OnEachShape,
+                         ::testing::Values(std::pair(64, 64), std::pair(64, 32), std::pair(64, 8),
+                                           std::pair(32, 32), std::pair(16, 16)));
+
+TEST(Emulator, IsExactForTheLongestSumsOfTheLargestProducts) {
+  const EngineShape shape{64, 64, 64, 4096, 1 << 20};
+  ThreadPool pool(1);
+  for (const bool wide : {false, true}) {
+    const std::int64_t words = wide ? 2048 : 1024;
+    RandomJob job;
+    job.input.assign(words * 64, 255);
+    job.constants.resize(1024 + 65536 * 64);
+    for (std::int64_t column = 0; column < 64; ++column) {
+      // The bias cancels all but `column` of the sum.
+      const std::int64_t sum =
+          (column % 2 == 0 ? 127 : -127) * std::int64_t{65536} * (wide ? 32639 : 127);
+      encode(Requant{.bias = column - sum, .multiplier = 1},
+             std::span(job.constants).subspan(column * 16));
+      for (std::int64_t row = 0; row < 65536; ++row) {
+        job.constants[1024 + row * 64 + column] = column % 2 == 0 ? 0x7f : 0x80;
+      }
+    }
+    const Axis one{1, 1, 1, 1, 1, 0};
+    job.program = {{Transfer{Opcode::load, {}, Region::input, 0, 0, words, {1}, {1}, {1}},
+                    Compute{.opcode = Opcode::convolve,
+                            .input = {.plane_stride = 1, .wide = wide},
+                            .output = {.address = 3000},
+                            .images = 1,
+                            .y = one,
+                            .x = one,
+                            .channels = 64,
+                            .input_words = 1024,
+                            .group_blocks = 1,
+                            .high = 255},
+                    Transfer{Opcode::store, {}, Region::output, 0, 3000, 1, {1}, {1}, {1}}},
+                   {std::ssize(job.constants), words * 64, 64, 0}};
+    add_waits(job.program.instructions, shape);
+
+    std::vector<std::uint8_t> expected(64);
+    std::ranges::generate(expected, [next = 0]() mutable { return next++; });
+    for (const std::string_view kernels : emulator::supported_kernels()) {
+      EXPECT_EQ(emulate(job, shape, kernels, pool), expected) << kernels;
+    }
+    std::vector<std::uint8_t> output(64);
+    run_reference(job.program, shape, job.constants, {job.input, output, {}});
+    EXPECT_EQ(output, expected);
+  }
+}
+
+TEST(Emulator, RefusesMemoryThatIsTooSmall) {
+  const EngineShape shape{16, 16, 64, 4096, 1 << 20};
+  ThreadPool pool(1);
+  RandomJob job = random_job(shape, 1);
+  job.input.pop_back();
+  EXPECT_TRUE(fails([&] { emulate(job, shape, "", pool); }, ErrorCode::invalid_argument,
+                    {"input", "65536", "65535"}));
+  job.constants.pop_back();
+  EXPECT_TRUE(
+      fails([&] { emulate(job, shape, "", pool); }, ErrorCode::invalid_argument, {"constants"}));
+  EXPECT_TRUE(fails([&] { emulate(job, shape, "mmx", pool); }, ErrorCode::invalid_argument,
+                    {"mmx", "portable"}));
+}
+
+}  // namespace
+}  // namespace ferry::test
