@@ -85,6 +85,7 @@ class Card {
   /// within a second. Each unit is called from one thread of its own. Throws device_fault if the
   /// driver fails the job; the launch's memory is then never freed, and the unit is not called
   /// again.
+  /// Any other exception fails the job alone, and promises that the unit is not running.
   virtual Outcome run(int unit, const Launch& launch, const std::atomic<bool>& give_up) = 0;
 
   static constexpr std::int64_t whole_pages(std::int64_t bytes) {

@@ -38,7 +38,7 @@ using Clock = std::chrono::steady_clock;
 
 class Bank;
 class Queue;
-struct OpenCard;
+class OpenCard;
 struct Task;
 
 /// Weight streams, sealed in every bank that a unit of the device uses.
@@ -48,6 +48,7 @@ class Constants {
 
  private:
   friend class Device;
+  friend class Program;
   struct State;
   explicit Constants(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   std::shared_ptr<const State> state_;
@@ -127,7 +128,7 @@ class Unit {
 
  private:
   friend class Device;
-  friend struct OpenCard;
+  friend class OpenCard;
   Unit(std::shared_ptr<Queue> queue, std::shared_ptr<Bank> bank);
   std::shared_ptr<Queue> queue_;
   std::shared_ptr<Bank> bank_;
@@ -153,6 +154,9 @@ class Device {
   /// process already has open shares its units.
   static Device open(const Options& options);
 
+  /// For open() and for tests that bring their own back end. The cards must have one overlay.
+  Device(std::string kind, std::string reason, const std::vector<std::shared_ptr<OpenCard>>& cards);
+
   /// "emu", "rtl", "xrt" or "opencl".
   [[nodiscard]] const std::string& kind() const;
   /// For "auto", why it chose this kind, in a line. It also names any card that was left out.
@@ -175,7 +179,6 @@ class Device {
 
  private:
   struct State;
-  explicit Device(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   std::shared_ptr<const State> state_;
 };
 

@@ -13,6 +13,9 @@ namespace ferry::overlay {
 /// What emulation uses unless told otherwise.
 inline constexpr std::string_view kDefaultName = "u250";
 
+/// The interface that containers without a bitstream are made for. No real shell has it.
+inline constexpr std::string_view kNoBitstreamInterface = "66657272790000000000000000000001";
+
 /// One instance of the engine.
 struct Unit {
   std::string instance;  // XRT opens it as "ferry_engine:{instance}".
@@ -27,6 +30,9 @@ struct Overlay {
   std::vector<Unit> units;
   Xclbin xclbin;
 };
+
+/// Throws unless the xclbin holds this version of the engine. `file` is for messages.
+Overlay from_xclbin(Xclbin xclbin, const std::filesystem::path& file);
 
 /// Where overlays are looked for, in order: the folders in $FERRY_OVERLAY_PATH; ferry/overlays
 /// under $XDG_DATA_HOME or ~/.local/share; and share/ferry/overlays, beside this program.

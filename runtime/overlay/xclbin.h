@@ -38,6 +38,20 @@ struct ComputeUnit {
   bool operator==(const ComputeUnit&) const = default;
 };
 
+struct KernelArgument {
+  std::string name;
+  std::uint64_t offset = 0;  // Of its register.
+  std::uint64_t bytes = 0;
+  bool buffer = false;
+
+  bool operator==(const KernelArgument&) const = default;
+};
+
+struct Kernel {
+  std::string name;
+  std::vector<KernelArgument> arguments;  // In the order of its signature.
+};
+
 /// What Ferry adds to a container, since Vitis writes nothing about an engine's shape.
 struct Stamp {
   std::string name;
@@ -63,6 +77,7 @@ struct Xclbin {
   bool has_bitstream = false;
   std::optional<int> clock_mhz;
   std::vector<Bank> banks;
+  std::vector<Kernel> kernels;
   std::vector<ComputeUnit> units;
   std::vector<SectionSummary> sections;
   std::optional<Stamp> stamp;

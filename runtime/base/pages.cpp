@@ -1,0 +1,22 @@
+#include "base/pages.h"
+
+#include <sys/mman.h>
+
+#include "base/fail.h"
+
+namespace ferry {
+
+Pages::Pages(std::size_t bytes) {
+  if (bytes == 0) return;
+  void* start = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) {
+    fail(ErrorCode::limit_exceeded, "the host has no room for {} more bytes", bytes);
+  }
+  bytes_ = {static_cast<std::uint8_t*>(start), bytes};
+}
+
+Pages::~Pages() {
+  if (!bytes_.empty()) ::munmap(bytes_.data(), bytes_.size());
+}
+
+}  // namespace ferry

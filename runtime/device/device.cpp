@@ -1,0 +1,201 @@
+#include "device/device.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/pages.h"
+#include "device/open_card.h"
+#include "device/queue.h"
+#include "isa/verifier.h"
+
+namespace ferry::device {
+namespace {
+
+using isa::Argument;
+
+// Stands for "no limit", and is far from overflowing the clock.
+constexpr Clock::duration kLongest = std::chrono::hours(24 * 365 * 10);
+
+using Copies = std::vector<std::unique_ptr<Block>>;  // One in each bank.
+
+Copies seal_in(const std::vector<std::shared_ptr<Bank>>& banks, const SharedBytes& contents) {
+  Copies copies;
+  for (const std::shared_ptr<Bank>& bank : banks) copies.push_back(bank->seal(contents));
+  return copies;
+}
+
+const Block& copy_in(const Copies& copies, const Bank& bank, std::string_view what) {
+  for (const std::unique_ptr<Block>& copy : copies) {
+    if (&copy->bank() == &bank) return *copy;
+  }
+  fail(ErrorCode::invalid_argument, "{} to another device than {}", what, bank.name());
+}
+
+template <class State>
+const State& held(const std::shared_ptr<State>& state) {
+  if (!state) fail(ErrorCode::invalid_argument, "the object is empty: it was moved away");
+  return *state;
+}
+
+}  // namespace
+
+struct Constants::State {
+  Copies copies;
+};
+
+struct Program::State {
+  isa::RegionSizes sizes;
+  std::shared_ptr<const Constants::State> constants;
+  Copies code;
+
+  [[nodiscard]] backend::Launch launch_in(const Bank& bank) const {
+    const Block& instructions = copy_in(code, bank, "the program belongs");
+    backend::Launch launch;
+    launch[Argument::program].buffer = instructions.memory();
+    launch[Argument::constants].buffer =
+        copy_in(constants->copies, bank, "the constants belong").memory();
+    launch[Argument::program_bytes].scalar = instructions.size();
+    launch[Argument::constants_bytes].scalar = sizes.constants;
+    launch[Argument::input_bytes].scalar = sizes.input;
+    launch[Argument::output_bytes].scalar = sizes.output;
+    launch[Argument::scratch_bytes].scalar = sizes.scratch;
+    return launch;
+  }
+};
+
+struct Device::State {
+  std::string kind;
+  std::string reason;
+  std::shared_ptr<OpenCard> first_card;
+  std::vector<std::shared_ptr<Bank>> banks;
+  std::vector<Unit> units;
+};
+
+std::int64_t Constants::size() const { return held(state_).copies.front()->size(); }
+
+const isa::RegionSizes& Program::sizes() const { return held(state_).sizes; }
+
+Job::Job() noexcept = default;
+Job::Job(std::shared_ptr<Queue> queue, std::shared_ptr<Task> task)
+    : queue_(std::move(queue)), task_(std::move(task)) {}
+Job::Job(Job&&) noexcept = default;
+
+Job& Job::operator=(Job&& other) noexcept {
+  Job taken = std::move(other);
+  std::swap(queue_, taken.queue_);
+  std::swap(task_, taken.task_);
+  return *this;
+}
+
+Job::~Job() {
+  if (task_) queue_->drop(*task_);
+}
+
+bool Job::ready(Clock::duration patience) const {
+  const Task& task = held(task_);
+  return queue_->settle(task, Clock::now() + std::min(patience, kLongest));
+}
+
+Finished Job::wait() && {
+  const Job job = std::move(*this);
+  while (!job.ready(kLongest)) continue;
+  Task& task = *job.task_;
+  job.queue_->rethrow(task);
+  return {task.status, DeviceBuffer(std::move(task.input)), DeviceBuffer(std::move(task.output)),
+          task.started, task.ended};
+}
+
+Unit::Unit(std::shared_ptr<Queue> queue, std::shared_ptr<Bank> bank)
+    : queue_(std::move(queue)), bank_(std::move(bank)) {}
+
+const std::string& Unit::name() const { return held(queue_).name(); }
+
+std::optional<std::string> Unit::trouble() const {
+  held(queue_);
+  return queue_->trouble();
+}
+
+HostBuffer Unit::allocate_input(const Program& program) const {
+  held(bank_);
+  return HostBuffer(bank_->allocate(program.sizes().input, backend::Sides::both));
+}
+
+Job Unit::submit(const Program& program, DeviceBuffer input, Clock::duration timeout) const {
+  const isa::RegionSizes& sizes = program.sizes();
+  const backend::Launch launch = program.state_->launch_in(held(bank_));
+  if (input.size() != sizes.input) {
+    fail(ErrorCode::invalid_argument, "the input has {} bytes, but the program takes {}",
+         input.size(), sizes.input);
+  }
+  if (&input.block_->bank() != bank_.get()) {
+    fail(ErrorCode::invalid_argument, "the input is in {}, but {} needs one from its own {}",
+         input.block_->bank().name(), name(), bank_->name());
+  }
+  if (timeout <= Clock::duration::zero()) {
+    fail(ErrorCode::invalid_argument, "a job's timeout must be positive");
+  }
+  auto task = std::make_shared<Task>();
+  task->program = program.state_;
+  task->input = std::move(input.block_);
+  task->output = bank_->allocate(sizes.output, backend::Sides::both);
+  task->timeout = std::min(timeout, kLongest);
+  task->launch = launch;
+  task->launch[Argument::input].buffer = task->input->memory();
+  task->launch[Argument::output].buffer = task->output->memory();
+  queue_->push(task);
+  return {queue_, std::move(task)};
+}
+
+Device::Device(std::string kind, std::string reason,
+               const std::vector<std::shared_ptr<OpenCard>>& cards) {
+  State state{std::move(kind), std::move(reason), cards.front()};
+  for (const std::shared_ptr<OpenCard>& card : cards) {
+    const std::vector<Unit> units = OpenCard::units(card);
+    state.units.insert(state.units.end(), units.begin(), units.end());
+    state.banks.insert(state.banks.end(), card->banks().begin(), card->banks().end());
+  }
+  state_ = std::make_shared<const State>(std::move(state));
+}
+
+const std::string& Device::kind() const { return held(state_).kind; }
+
+const std::string& Device::reason() const { return held(state_).reason; }
+
+const overlay::Overlay& Device::overlay() const { return held(state_).first_card->overlay(); }
+
+std::span<const Unit> Device::units() const { return held(state_).units; }
+
+Constants Device::seal(const SharedBytes& constants) const {
+  return Constants(std::make_shared<const Constants::State>(
+      Constants::State{seal_in(held(state_).banks, constants)}));
+}
+
+Constants Device::seal(std::int64_t bytes,
+                       const std::function<void(std::span<std::uint8_t>)>& write) const {
+  if (bytes < 0) fail(ErrorCode::invalid_argument, "constants cannot have {} bytes", bytes);
+  const auto pages = std::make_shared<const Pages>(bytes);
+  write(pages->span());
+  return seal({pages, pages->span()});
+}
+
+Program Device::load(const isa::Program& program, const Constants& constants) const {
+  if (program.sizes.constants > constants.size()) {
+    fail(ErrorCode::invalid_argument, "the program takes {} bytes of constants, but there are {}",
+         program.sizes.constants, constants.size());
+  }
+  isa::verify(program, shape());
+  auto state = std::make_shared<const Program::State>(Program::State{
+      program.sizes, constants.state_, seal_in(state_->banks, isa::encode(program.instructions))});
+  for (const std::shared_ptr<Bank>& bank : state_->banks) {
+    bank->card().prepare(state->launch_in(*bank));
+  }
+  return Program(std::move(state));
+}
+
+std::int64_t Device::quarantined_bytes() const {
+  std::int64_t bytes = 0;
+  for (const Unit& unit : units()) bytes += unit.queue_->quarantined_bytes();
+  return bytes;
+}
+
+}  // namespace ferry::device

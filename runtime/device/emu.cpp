@@ -1,0 +1,130 @@
+#include "device/emu.h"
+
+#include <mutex>
+#include <optional>
+
+#include "base/fail.h"
+#include "base/pages.h"
+#include "emulator/emulator.h"
+
+namespace ferry::device {
+namespace {
+
+using isa::Argument;
+
+/// Two copies, as a real buffer has, so that a missing transfer gives a wrong answer here too.
+class Buffer final : public backend::Memory {
+ public:
+  Buffer(std::int64_t bytes, backend::Sides sides)
+      : host_(sides == backend::Sides::both ? bytes : 0), card_(bytes) {}
+
+  std::span<std::uint8_t> host() override { return host_.span(); }
+  [[nodiscard]] std::span<std::uint8_t> card() const { return card_.span(); }
+  void upload(std::int64_t bytes) override { std::copy_n(host().data(), bytes, card().data()); }
+  void download(std::int64_t bytes) override { std::copy_n(card().data(), bytes, host().data()); }
+
+ private:
+  Pages host_;
+  Pages card_;
+};
+
+/// Bytes that never change need no second copy, and what the emulator makes of them can be kept.
+struct Sealed final : backend::Memory {
+  explicit Sealed(SharedBytes bytes) : contents(std::move(bytes)) {}
+
+  std::span<std::uint8_t> host() override { return {}; }
+  void upload(std::int64_t /*bytes*/) override {}
+  void download(std::int64_t /*bytes*/) override {}
+
+  SharedBytes contents;
+  std::shared_ptr<emulator::Weights> weights;        // If these are constants.
+  std::optional<emulator::Translation> translation;  // If they are instructions.
+};
+
+Sealed& sealed(const backend::Launch& launch, Argument argument) {
+  return static_cast<Sealed&>(*launch[argument].buffer);
+}
+
+std::span<std::uint8_t> region(const backend::Launch& launch, Argument buffer, std::size_t bytes) {
+  return static_cast<Buffer&>(*launch[buffer].buffer).card().first(bytes);
+}
+
+class EmulatedCard final : public backend::Card {
+ public:
+  EmulatedCard(const overlay::Overlay& overlay, std::shared_ptr<ThreadPool> pool)
+      : shape_(overlay.shape), pool_(std::move(pool)), cores_(overlay.units.size()) {}
+
+  std::unique_ptr<backend::Memory> allocate(int /*bank*/, std::int64_t bytes,
+                                            backend::Sides sides) override {
+    return std::make_unique<Buffer>(bytes, sides);
+  }
+
+  /// All banks share one copy, so that weights are repacked and programs translated only once.
+  std::shared_ptr<backend::Memory> seal(int /*bank*/, const SharedBytes& contents) override {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(sealed_, [](const auto& weak) { return weak.expired(); });
+    for (const std::weak_ptr<Sealed>& weak : sealed_) {
+      std::shared_ptr<Sealed> earlier = weak.lock();
+      if (earlier && earlier->contents.data() == contents.data() &&
+          earlier->contents.size() == contents.size()) {
+        return earlier;
+      }
+    }
+    auto memory = std::make_shared<Sealed>(contents);
+    sealed_.push_back(memory);
+    return memory;
+  }
+
+  void prepare(const backend::Launch& launch) override {
+    Sealed& code = sealed(launch, Argument::program);
+    if (code.contents.empty() || code.translation) return;
+    const auto size = [&](Argument bytes) {
+      return static_cast<std::int64_t>(launch[bytes].scalar);
+    };
+    const isa::Program program{isa::decode_instructions(code.contents.span()),
+                               {size(Argument::constants_bytes), size(Argument::input_bytes),
+                                size(Argument::output_bytes), size(Argument::scratch_bytes)}};
+    code.translation.emplace(program, weights_of(sealed(launch, Argument::constants)), *pool_);
+  }
+
+  backend::Outcome run(int unit, const backend::Launch& launch,
+                       const std::atomic<bool>& /*give_up*/) override {
+    if (const auto& translation = sealed(launch, Argument::program).translation) {
+      std::optional<emulator::Core>& core = cores_[unit];
+      if (!core) core.emplace(shape_);  // A unit that is never used costs no memory.
+      const isa::Regions regions{
+          region(launch, Argument::input, launch[Argument::input_bytes].scalar),
+          region(launch, Argument::output, launch[Argument::output_bytes].scalar),
+          region(launch, Argument::scratch, launch[Argument::scratch_bytes].scalar)};
+      pool_->run([&] { core->run(*translation, regions, *pool_); });
+    }
+    isa::encode(isa::Status{launch[Argument::job].scalar, isa::kVersion, shape_},
+                region(launch, Argument::status, isa::Status::kBytes));
+    return backend::Outcome::done;
+  }
+
+ private:
+  std::shared_ptr<emulator::Weights> weights_of(Sealed& constants) {
+    const std::lock_guard lock(mutex_);
+    if (!constants.weights) {
+      constants.weights = std::make_shared<emulator::Weights>(shape_, constants.contents.span());
+    }
+    return constants.weights;
+  }
+
+  const isa::EngineShape shape_;
+  const std::shared_ptr<ThreadPool> pool_;
+  std::vector<std::optional<emulator::Core>> cores_;  // Each is used by its unit's thread alone.
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<Sealed>> sealed_;
+};
+
+}  // namespace
+
+std::unique_ptr<backend::Card> make_emulated_card(const overlay::Overlay& overlay,
+                                                  std::shared_ptr<ThreadPool> pool) {
+  if (!pool) fail(ErrorCode::invalid_argument, "the emulator needs a thread pool");
+  return std::make_unique<EmulatedCard>(overlay, std::move(pool));
+}
+
+}  // namespace ferry::device

@@ -1,0 +1,75 @@
+#include "device/open_card.h"
+
+#include <map>
+
+#include "base/fail.h"
+#include "device/queue.h"
+
+namespace ferry::device {
+namespace {
+
+// An empty program takes a few hundred cycles, but they may be simulated, on a busy machine.
+constexpr auto kProbeTimeout = std::chrono::seconds(10);
+
+std::string describe(std::int64_t version, const isa::EngineShape& shape) {
+  std::string text = fmt::format("version {}", version);
+  isa::EngineShape::for_each_field(shape, [&](const isa::Field& field, std::int64_t value) {
+    text += fmt::format(", {} {}", field.name, value);
+  });
+  return text;
+}
+
+}  // namespace
+
+OpenCard::OpenCard(const std::shared_ptr<backend::Card>& card, overlay::Overlay overlay,
+                   const std::string& name)
+    : overlay_(std::move(overlay)) {
+  std::map<int, std::shared_ptr<Bank>> by_index;
+  for (const overlay::Unit& unit : overlay_.units) {
+    std::shared_ptr<Bank>& bank = by_index[unit.bank];
+    if (!bank) {
+      const overlay::Bank& described = overlay_.xclbin.banks[unit.bank];
+      bank = std::make_shared<Bank>(card, unit.bank, name + "/" + described.name, described.bytes);
+      banks_.push_back(bank);
+    }
+    const auto index = static_cast<int>(slots_.size());
+    slots_.push_back({std::make_unique<Queue>(bank, index, name + "/" + unit.instance), bank});
+  }
+}
+
+OpenCard::~OpenCard() = default;
+
+std::vector<Unit> OpenCard::units(const std::shared_ptr<OpenCard>& card) {
+  std::vector<Unit> units;
+  for (const Slot& slot : card->slots_) units.push_back({{card, slot.queue.get()}, slot.bank});
+  return units;
+}
+
+void check_engines(const Device& device) {
+  const Program nothing = device.load({}, device.seal({}));
+  std::vector<Job> jobs;
+  for (const Unit& unit : device.units()) {
+    jobs.push_back(unit.submit(nothing, unit.allocate_input(nothing).to_device(), kProbeTimeout));
+  }
+  std::vector<std::string> failures;
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    isa::Status status;
+    try {
+      status = std::move(jobs[index]).wait().status;
+    } catch (const Error& error) {
+      failures.emplace_back(error.what());  // The unit is set aside, and the others may do.
+      continue;
+    }
+    if (status.version == isa::kVersion && status.shape == device.shape()) continue;
+    fail(ErrorCode::device_unavailable,
+         "{} is engine {}, but {} describes {}\nrebuild it with: scripts/build-xclbin {}",
+         device.units()[index].name(), describe(status.version, status.shape),
+         device.overlay().file.string(), describe(isa::kVersion, device.shape()),
+         device.overlay().name);
+  }
+  if (failures.size() == jobs.size()) {
+    fail(ErrorCode::device_unavailable, "no unit runs an empty program: {}", failures.front());
+  }
+}
+
+}  // namespace ferry::device

@@ -1,0 +1,248 @@
+#include "device/queue.h"
+
+#include <algorithm>
+#include <random>
+
+#include "base/fail.h"
+
+namespace ferry::device {
+namespace {
+
+using isa::Argument;
+
+// How long a closing unit waits for a dropped job, which is better than losing its memory.
+constexpr auto kGrace = std::chrono::seconds(2);
+
+double seconds(Clock::duration time) { return std::chrono::duration<double>(time).count(); }
+
+Clock::time_point deadline_of(const Task& task) { return task.started + task.timeout; }
+
+std::int64_t bytes_of(const Task& task) {
+  return task.input->capacity() + task.output->capacity() + task.scratch->capacity() +
+         task.status_block->capacity();
+}
+
+/// Keeps a task, and through it the card, until the process ends and the driver cleans up.
+void never_free(const std::shared_ptr<Task>& task) noexcept {
+  // The links are in the tasks, so that this cannot fail for lack of memory.
+  static std::atomic<Task*> last = nullptr;
+  task->self = task;
+  task->lost_before = last.exchange(task.get());
+}
+
+/// A status block left by another process must not pass for this one's.
+std::uint64_t first_job_number() { return (std::uint64_t{std::random_device()()} << 32) + 1; }
+
+std::string_view meaning(isa::Fault fault) {
+  switch (fault) {
+    case isa::Fault::bad_instruction:
+      return "the engine cannot run it";
+    case isa::Fault::stray_access:
+      return "it reached outside its memory";
+    case isa::Fault::bus_error:
+      return "card memory answered with an error";
+    case isa::Fault::deadlock:
+      return "every queue was waiting for another";
+    default:
+      return "the engine gave an unknown fault code";
+  }
+}
+
+std::string message_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& cause) {
+    const std::string_view text = cause.what();
+    return std::string(text.substr(0, text.find('\n')));
+  }
+}
+
+}  // namespace
+
+struct Queue::Verdict {
+  isa::Status status;
+  std::exception_ptr error;
+  bool sound = true;   // The unit can be trusted with another job.
+  bool let_go = true;  // It will not touch this one's memory again.
+};
+
+Queue::Queue(std::shared_ptr<Bank> bank, int unit, std::string name)
+    : bank_(std::move(bank)),
+      unit_(unit),
+      name_(std::move(name)),
+      status_block_(bank_->allocate(isa::Status::kBytes, backend::Sides::both)),
+      next_job_(first_job_number()),
+      thread_([this] { work(); }) {}
+
+Queue::~Queue() {
+  {
+    std::unique_lock lock(mutex_);
+    closing_ = true;
+    changed_.notify_all();
+    if (running_) {
+      changed_.wait_until(lock, std::min(deadline_of(*running_), Clock::now() + kGrace),
+                          [&] { return !running_; });
+    }
+  }
+  give_up_ = true;
+  thread_.join();
+}
+
+std::optional<std::string> Queue::trouble() {
+  const std::lock_guard lock(mutex_);
+  check_deadline();
+  return trouble_locked();
+}
+
+std::optional<std::string> Queue::trouble_locked() const {
+  if (breakage_) return message_of(breakage_);
+  if (running_ && running_->stage == Task::Stage::late) {
+    return fmt::format("a job has not finished after {:g} s", seconds(running_->timeout));
+  }
+  return std::nullopt;
+}
+
+std::int64_t Queue::quarantined_bytes() {
+  const std::lock_guard lock(mutex_);
+  check_deadline();
+  const bool unwanted = running_ && (running_->dropped || running_->overran);
+  return lost_bytes_ + (unwanted ? bytes_of(*running_) : 0);
+}
+
+void Queue::push(const std::shared_ptr<Task>& task) {
+  const std::lock_guard lock(mutex_);
+  check_deadline();
+  if (const std::optional<std::string> why = trouble_locked()) {
+    fail(ErrorCode::device_unavailable, "{} is set aside: {}", name_, *why);
+  }
+  const auto needed = static_cast<std::int64_t>(task->launch[Argument::scratch_bytes].scalar);
+  if (!scratch_ || scratch_->size() < needed) {
+    scratch_.reset();
+    scratch_ = bank_->allocate(needed, backend::Sides::card_only);
+  }
+  task->scratch = scratch_;
+  task->status_block = status_block_;
+  task->launch[Argument::scratch].buffer = scratch_->memory();
+  task->launch[Argument::status].buffer = status_block_->memory();
+  task->launch[Argument::job].scalar = next_job_++;
+  waiting_.push_back(task);
+  changed_.notify_all();
+}
+
+bool Queue::settle(const Task& task, Clock::time_point until) {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    check_deadline();
+    if (task.stage == Task::Stage::late || task.stage == Task::Stage::ended) return true;
+    if (Clock::now() >= until) return false;
+    changed_.wait_until(lock, running_ ? std::min(until, deadline_of(*running_)) : until);
+  }
+}
+
+void Queue::rethrow(const Task& task) {
+  const std::lock_guard lock(mutex_);
+  if (task.skipped) {
+    fail(ErrorCode::device_unavailable, "{} was set aside before this job's turn: {}", name_,
+         trouble_locked().value_or("the job before it missed its deadline"));
+  }
+  if (task.overran) {
+    fail(ErrorCode::timeout,
+         "{}: the job did not finish in {:g} s\nraise --timeout if it needs longer; if a card "
+         "hangs, reset it",
+         name_, seconds(task.timeout));
+  }
+  if (task.error) with_context(name_, [&] { std::rethrow_exception(task.error); });
+}
+
+void Queue::drop(Task& task) noexcept {
+  const std::lock_guard lock(mutex_);
+  task.dropped = true;
+  std::erase_if(waiting_, [&](const auto& queued) { return queued.get() == &task; });
+}
+
+void Queue::check_deadline() {
+  if (!running_ || running_->overran || Clock::now() < deadline_of(*running_)) return;
+  running_->stage = Task::Stage::late;
+  running_->overran = true;
+  skip_waiting();
+}
+
+void Queue::skip_waiting() noexcept {
+  for (const std::shared_ptr<Task>& task : waiting_) {
+    task->stage = Task::Stage::ended;
+    task->skipped = true;
+  }
+  waiting_.clear();
+  changed_.notify_all();
+}
+
+void Queue::work() {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    changed_.wait(lock, [&] { return closing_ || !waiting_.empty(); });
+    if (closing_) return;
+    running_ = std::move(waiting_.front());
+    waiting_.pop_front();
+    Task& task = *running_;
+    task.stage = Task::Stage::running;
+    task.started = Clock::now();
+    changed_.notify_all();  // There is now a deadline to wait for.
+
+    lock.unlock();
+    Verdict verdict = run(task);
+    lock.lock();
+    finish(std::move(verdict));
+  }
+}
+
+Queue::Verdict Queue::run(Task& task) {
+  Verdict verdict;
+  try {
+    try {
+      verdict.let_go = bank_->card().run(unit_, task.launch, give_up_) == backend::Outcome::done;
+    } catch (const Error& error) {
+      verdict.let_go = verdict.sound = error.code() != ErrorCode::device_fault;
+      throw;
+    }
+    if (!verdict.let_go) fail(ErrorCode::cancelled, "the device was closed");
+
+    // The driver's word is not enough: OpenCL reports success for a run that failed.
+    verdict.let_go = verdict.sound = false;
+    status_block_->download();
+    verdict.status = isa::decode_status(status_block_->host());
+    const isa::Status& status = verdict.status;
+    if (status.job != task.launch[Argument::job].scalar) {
+      fail(ErrorCode::device_fault,
+           "the job ended without writing its status\nsee the kernel's log, and run ferry doctor");
+    }
+    verdict.let_go = true;
+    verdict.sound = status.fault != isa::Fault::bus_error && !isa::name_of(status.fault).empty();
+    if (status.fault != isa::Fault::none) {
+      fail(ErrorCode::device_fault, "the job stopped at instruction {}: {}", status.instruction,
+           meaning(status.fault));
+    }
+  } catch (...) {
+    verdict.error = std::current_exception();
+  }
+  return verdict;
+}
+
+void Queue::finish(Verdict verdict) {
+  const std::shared_ptr<Task> task = std::move(running_);
+  task->stage = Task::Stage::ended;
+  task->ended = Clock::now();
+  task->overran = task->ended >= deadline_of(*task);
+  task->status = verdict.status;
+  task->error = std::move(verdict.error);
+  if (!verdict.let_go) {
+    lost_bytes_ += bytes_of(*task);
+    never_free(task);
+  }
+  if (!verdict.sound) {
+    breakage_ = task->error;
+    skip_waiting();
+  }
+  changed_.notify_all();
+}
+
+}  // namespace ferry::device

@@ -1,0 +1,119 @@
+#include "overlay/metadata.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.h"
+#include "base/file.h"
+#include "isa/program.h"
+
+namespace ferry::overlay {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::int64_t kFormat = 1;
+constexpr std::string_view kStampStart = R"({"ferry_overlay":)";
+constexpr std::size_t kMostBytes = 1 << 16;
+constexpr std::int64_t kMostUnits = 64;
+
+json parse(std::string_view text) {
+  try {
+    return json::parse(text);
+  } catch (const json::exception& error) {
+    const std::string_view what = error.what();  // "[json.exception.kind] cause; last read: ..."
+    const std::string_view cause = what.substr(what.find("] ") + 2);
+    fail(ErrorCode::invalid_data, "{}", cause.substr(0, cause.find("; last read")));
+  }
+}
+
+const json& member(const json& object, const char* key) {
+  if (!object.contains(key)) fail(ErrorCode::invalid_data, "\"{}\" is missing", key);
+  return object[key];
+}
+
+std::int64_t count(const json& object, const char* key, std::int64_t most = 1 << 30) {
+  const json& value = member(object, key);
+  const std::int64_t number = value.is_number_integer() ? value.get<std::int64_t>() : 0;
+  if (number < 1 || number > most) {
+    fail(ErrorCode::invalid_data, "\"{}\" must be a whole number from 1 to {}", key, most);
+  }
+  return number;
+}
+
+std::string check_name(const std::string& name, std::string_view what, std::size_t most) {
+  const auto plain = [](char c) { return c >= ' ' && c <= '~'; };
+  if (name.empty() || name.size() > most || !std::all_of(name.begin(), name.end(), plain)) {
+    fail(ErrorCode::invalid_data, "{} must be 1 to {} plain ASCII characters", what, most);
+  }
+  return name;
+}
+
+std::string name(const json& object, const char* key, std::size_t most) {
+  const json& value = member(object, key);
+  return check_name(value.is_string() ? value.get<std::string>() : "", fmt::format("\"{}\"", key),
+                    most);
+}
+
+void check_format(const json& object, const char* key) {
+  const std::int64_t format = count(object, key);
+  if (format == kFormat) return;
+  fail(ErrorCode::unsupported, "is in format {}, and this Ferry reads format {}\nupgrade Ferry",
+       format, kFormat);
+}
+
+isa::EngineShape read_shape(const json& object) {
+  isa::EngineShape shape;
+  isa::EngineShape::for_each_field(shape, [&](const isa::Field& field, std::int64_t& value) {
+    value = count(object, std::string(field.name).c_str());
+  });
+  isa::check_shape(shape);
+  return shape;
+}
+
+}  // namespace
+
+Description read_description(const std::filesystem::path& file) {
+  const std::string text = read_file(file, kMostBytes);
+  return with_context(file.string(), [&] {
+    const json root = parse(text);
+    check_format(root, "version");
+    Description description{
+        check_name(file.stem().string(), "the file's name", 63), name(root, "platform", 63),
+        static_cast<int>(count(root, "clock_mhz", 2000)), read_shape(member(root, "shape"))};
+    const json& units = member(root, "units");
+    if (!units.is_array() || units.empty() || units.size() > kMostUnits) {
+      fail(ErrorCode::invalid_data, "\"units\" must list 1 to {} units", kMostUnits);
+    }
+    for (const json& unit : units) {
+      const auto mebibytes = static_cast<std::uint64_t>(count(unit, "bank_mib"));
+      description.units.push_back({name(unit, "bank", 15), mebibytes << 20});
+    }
+    return description;
+  });
+}
+
+std::string encode_stamp(const Stamp& stamp) {
+  json shape;
+  isa::EngineShape::for_each_field(stamp.shape, [&](const isa::Field& field, std::int64_t value) {
+    shape[std::string(field.name)] = value;
+  });
+  return fmt::format(R"({}{},"name":{},"engine_version":{},"bitstream":{},"shape":{}}})",
+                     kStampStart, kFormat, json(stamp.name).dump(), stamp.version, stamp.bitstream,
+                     shape.dump());
+}
+
+std::optional<Stamp> decode_stamp(std::string_view text) {
+  if (!text.starts_with(kStampStart)) return std::nullopt;
+  return with_context("Ferry's description of the engine", [&] {
+    const json root = parse(text.substr(0, kMostBytes));
+    check_format(root, "ferry_overlay");
+    Stamp stamp{name(root, "name", 63), count(root, "engine_version")};
+    stamp.bitstream = member(root, "bitstream") == true;
+    // Another version's shape may have other fields, and must not hide that it is outdated.
+    if (stamp.version == isa::kVersion) stamp.shape = read_shape(member(root, "shape"));
+    return stamp;
+  });
+}
+
+}  // namespace ferry::overlay

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "overlay/xclbin.h"
+
+// The two JSON formats: an overlay's description in xclbin/, and the stamp in its container.
+
+namespace ferry::overlay {
+
+struct Description {
+  struct Placement {
+    std::string bank;  // As Vitis names it, such as "DDR[0]".
+    std::uint64_t bank_bytes = 0;
+  };
+
+  std::string name;  // The file's, without ".json".
+  std::string platform;
+  int clock_mhz = 0;
+  isa::EngineShape shape;
+  std::vector<Placement> units;
+};
+
+Description read_description(const std::filesystem::path& file);
+
+std::string encode_stamp(const Stamp& stamp);
+
+/// Nothing for another program's USER_METADATA. Throws if it is Ferry's, but damaged.
+std::optional<Stamp> decode_stamp(std::string_view text);
+
+}  // namespace ferry::overlay

@@ -1,0 +1,162 @@
+#include "overlay/overlay.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+#include "base/fail.h"
+#include "base/installation.h"
+
+namespace ferry::overlay {
+namespace fs = std::filesystem;
+namespace {
+
+void check_engine(const Xclbin& xclbin) {
+  std::set<std::string> kernels;
+  for (const ComputeUnit& unit : xclbin.units) kernels.insert(unit.kernel);
+  if (!kernels.contains(std::string(isa::kKernelName))) {
+    const std::string held = kernels.empty()
+                                 ? "no kernels"
+                                 : fmt::format("the kernel{} {}", kernels.size() > 1 ? "s" : "",
+                                               fmt::join(kernels, ", "));
+    fail(ErrorCode::unsupported,
+         "holds {}{}{}, not Ferry's {}\n"
+         "name one of Ferry's overlays, such as {}, or build one with scripts/build-xclbin",
+         held, xclbin.platform.empty() ? "" : " for ", xclbin.platform, isa::kKernelName,
+         kDefaultName);
+  }
+  if (!xclbin.stamp) {
+    fail(ErrorCode::invalid_data,
+         "holds Ferry's engine, but does not say its shape\n"
+         "add it with: ferry-xclbin stamp DESCRIPTION.json THIS.xclbin OUTPUT.xclbin");
+  }
+  if (xclbin.stamp->version != isa::kVersion) {
+    fail(ErrorCode::unsupported,
+         "holds version {} of the engine, and this Ferry needs version {}\n"
+         "rebuild it with: scripts/build-xclbin {}",
+         xclbin.stamp->version, isa::kVersion, xclbin.stamp->name);
+  }
+  if (xclbin.stamp->bitstream && !xclbin.has_bitstream) {
+    fail(ErrorCode::invalid_data,
+         "has lost its bitstream\nrebuild it with: scripts/build-xclbin {}", xclbin.stamp->name);
+  }
+}
+
+/// XRT writes each argument to the register that the file names, right or wrong.
+void check_signature(const Xclbin& xclbin) {
+  const auto same = [](const KernelArgument& found, const isa::ArgumentRegister& ours) {
+    return found.offset == ours.offset && found.bytes == 8 && found.buffer == ours.is_buffer;
+  };
+  const auto kernel = std::find_if(xclbin.kernels.begin(), xclbin.kernels.end(),
+                                   [](const Kernel& one) { return one.name == isa::kKernelName; });
+  if (kernel == xclbin.kernels.end() ||
+      !std::equal(kernel->arguments.begin(), kernel->arguments.end(), isa::kArguments.begin(),
+                  isa::kArguments.end(), same)) {
+    fail(ErrorCode::invalid_data, "is damaged: it does not list the arguments that {} has",
+         isa::kKernelName);
+  }
+}
+
+/// An argument is connected to each bank of a span and to the span, which comes last.
+int bank_of(const Xclbin& xclbin, const ComputeUnit& unit) {
+  std::set<int> banks;
+  for (int argument = 0; argument < static_cast<int>(isa::kArguments.size()); ++argument) {
+    if (!isa::kArguments[argument].is_buffer) continue;
+    int last = -1;
+    for (const Connection& connection : unit.connections) {
+      if (connection.argument == argument) last = std::max(last, connection.bank);
+    }
+    banks.insert(last);
+  }
+  const int bank = *banks.begin();
+  if (banks.size() > 1 || bank < 0 || !xclbin.banks[bank].used || xclbin.banks[bank].bytes == 0) {
+    fail(ErrorCode::invalid_data, "does not connect all of {}'s buffers to one bank",
+         unit.instance);
+  }
+  return bank;
+}
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+fs::path locate(std::string_view name_or_file) {
+  fs::path given(name_or_file);
+  std::error_code ignored;
+  if (given.has_parent_path()) return given;
+  if (given.has_extension() && fs::exists(given, ignored)) return given;
+  std::set<std::string> names;
+  for (const fs::path& file : installed_files()) {
+    if (file.stem() == given || file.filename() == given) return file;
+    names.insert(file.stem().string());
+  }
+  if (fs::is_regular_file(given, ignored)) return given;
+  if (!names.empty()) {
+    fail(ErrorCode::not_found, "there is no overlay \"{}\"\ngive an xclbin file, or one of: {}",
+         name_or_file, fmt::join(names, ", "));
+  }
+  fail(ErrorCode::not_found,
+       "there is no overlay \"{}\", nor any other in {}\n"
+       "build or install Ferry again, or set FERRY_OVERLAY_PATH",
+       name_or_file, search_path().back().string());
+}
+
+}  // namespace
+
+Overlay from_xclbin(Xclbin xclbin, const fs::path& file) {
+  return with_context(file.string(), [&] {
+    check_engine(xclbin);
+    check_signature(xclbin);
+    Overlay overlay{xclbin.stamp->name, file, xclbin.stamp->shape};
+    std::set<std::string> instances;
+    for (const ComputeUnit& unit : xclbin.units) {
+      if (unit.kernel != isa::kKernelName) continue;
+      if (!instances.insert(unit.instance).second) {
+        fail(ErrorCode::invalid_data, "is damaged: two units are called {}", unit.instance);
+      }
+      overlay.units.push_back({unit.instance, bank_of(xclbin, unit)});
+    }
+    overlay.xclbin = std::move(xclbin);
+    return overlay;
+  });
+}
+
+std::vector<fs::path> search_path() {
+  std::vector<fs::path> folders;
+  for (std::string_view rest = environment("FERRY_OVERLAY_PATH"); !rest.empty();) {
+    const std::size_t end = std::min(rest.find(':'), rest.size());
+    if (end > 0) folders.emplace_back(rest.substr(0, end));
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  if (const fs::path data = environment("XDG_DATA_HOME"); !data.empty()) {
+    folders.push_back(data / "ferry/overlays");
+  } else if (const fs::path home = environment("HOME"); !home.empty()) {
+    folders.push_back(home / ".local/share/ferry/overlays");
+  }
+  folders.push_back(installation_prefix() / "share/ferry/overlays");
+  return folders;
+}
+
+std::vector<fs::path> installed_files() {
+  std::vector<fs::path> files;
+  for (const fs::path& folder : search_path()) {
+    std::set<fs::path> found;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+      if (entry->path().extension() == ".xclbin") found.insert(entry->path());
+    }
+    files.insert(files.end(), found.begin(), found.end());
+  }
+  return files;
+}
+
+Overlay find(std::string_view name_or_file) {
+  const fs::path file = locate(name_or_file.empty() ? kDefaultName : name_or_file);
+  return from_xclbin(read_xclbin(file), file);
+}
+
+}  // namespace ferry::overlay
