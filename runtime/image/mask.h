@@ -15,7 +15,7 @@ struct Mask {
   std::vector<std::uint16_t> classes;
 };
 
-/// Reads a PNG's palette indexes or grey values as they are stored. Colour is refused.
+/// Reads a PNG's palette indexes or grey values as they are stored. Other colours are refused.
 Mask read_mask(const std::filesystem::path& path);
 
 /// Writes a PNG with PASCAL VOC's palette, or 16-bit grey if a class is above 255.

@@ -60,6 +60,10 @@ class FERRY_API Image {
   /// Throws invalid_argument if the frame does not fit its spans, or its region leaves it.
   Image(const Frame& frame);
 
+  // Copied even when moved, so that no image is left with spans into bytes that it gave away.
+  Image(const Image&) = default;
+  Image& operator=(const Image&) = default;
+
   /// The contents of an image file, borrowed.
   static Image encoded(std::span<const std::uint8_t> bytes);
   /// The contents of an image file, which the image keeps.

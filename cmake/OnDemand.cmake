@@ -1,0 +1,17 @@
+# ferry_load_on_demand(TARGET LIBRARY MACRO)
+#
+# Gives TARGET the headers of the imported LIBRARY without linking it, and defines MACRO as the
+# name to open it by, such as "libtiff.so.6".
+function(ferry_load_on_demand target library macro)
+  get_target_property(file ${library} LOCATION)
+  file(REAL_PATH ${file} file)
+  cmake_path(GET file FILENAME file)
+  string(REGEX MATCH "^.*\\.so\\.[0-9]+" soname ${file})
+  if(NOT soname)
+    message(FATAL_ERROR "${library} must be a shared library, but ${file} was found")
+  endif()
+  target_compile_definitions(${target} PRIVATE ${macro}="${soname}")
+  target_include_directories(${target} SYSTEM PRIVATE
+    $<TARGET_PROPERTY:${library},INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+endfunction()

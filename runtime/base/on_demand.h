@@ -1,0 +1,32 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include "base/fail.h"
+
+namespace ferry {
+
+/// A system library that is slow to load and seldom needed. It is never unloaded.
+class OnDemandLibrary {
+ public:
+  OnDemandLibrary(const char* name, const char* purpose)
+      : handle_(::dlopen(name, RTLD_LAZY | RTLD_LOCAL)) {
+    if (handle_ != nullptr) return;
+    fail(ErrorCode::unsupported, "{} needs {}: {}", purpose, name, ::dlerror());
+  }
+
+  template <class Function>
+  Function* find(const char* name) const {
+    void* address = ::dlsym(handle_, name);
+    if (address == nullptr) fail(ErrorCode::unsupported, "{}", ::dlerror());
+    return reinterpret_cast<Function*>(address);
+  }
+
+ private:
+  void* handle_;
+};
+
+}  // namespace ferry
+
+/// The function `name` of `library`, with the type that the library's header gives it.
+#define FERRY_FUNCTION(library, name) (library).find<decltype(name)>(#name)
