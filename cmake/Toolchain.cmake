@@ -22,6 +22,10 @@ endif()
 
 # Fused multiply-adds would make quantised weights differ from one CPU to the next.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  # GCC 12 sees overlapping copies in ordinary std::string code.
+  add_compile_options(-Wno-restrict)
+endif()
 if(FERRY_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "quantize/calibration.h"
+#include "quantize/placement.h"
 
 namespace ferry {
 
@@ -20,8 +18,5 @@ Graph outline(const Graph& graph, ActivationWidth width);
 
 /// A float graph with the weights that a quantised one really has, all on the host.
 Graph dequantize(const Graph& graph);
-
-/// Why a node of a placed graph runs on the host.
-std::string host_reason(const Graph& graph, const Node& node);
 
 }  // namespace ferry

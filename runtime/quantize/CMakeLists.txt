@@ -1,0 +1,1 @@
+ferry_component(quantize USES graph cpu isa)

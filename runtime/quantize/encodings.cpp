@@ -1,0 +1,91 @@
+#include "quantize/encodings.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ferry {
+namespace {
+
+/// 16 bits can spare two for values beyond those that calibration saw.
+constexpr float kWideHeadroom = 4;
+
+Encoding fit(const Statistics& seen, int bits, const Clip& bounds) {
+  const float headroom = bits == 16 ? kWideHeadroom : 1;
+  const float lowest =
+      std::max(std::ranges::min(seen.lowest) * headroom, std::min(bounds.low, 0.F));
+  const float highest =
+      std::min(std::ranges::max(seen.highest) * headroom, std::max(bounds.high, 0.F));
+
+  Encoding encoding{bits};
+  const int top = encoding.largest_code();
+  if (lowest < 0) {
+    const auto zero =
+        static_cast<int>(std::lround(top * double{lowest} / (lowest - double{highest})));
+    encoding.zero_point = std::clamp(zero, 1, top - 1);
+  }
+  const auto scale_for = [&](float low, float high) {
+    return std::max(high / static_cast<float>(top - encoding.zero_point),
+                    low < 0 ? -low / static_cast<float>(encoding.zero_point) : 0);
+  };
+  float common = scale_for(lowest, highest);
+  if (common < 0x1p-60F) common = 1 / static_cast<float>(top);  // Never seen to be anything but 0.
+
+  // The engine clamps all channels to the same codes. That suits any scales only if the bounds lie
+  // at or beyond the ends of the codes, as those of ReLU and ReLU6 do.
+  const bool one_scale =
+      bounds.low != 0 && (std::isfinite(bounds.low) || std::isfinite(bounds.high));
+
+  // A channel's own range would clip what it does on photos that calibration lacks, and the map's
+  // range would waste its codes. Their geometric mean beats both by far.
+  for (std::size_t channel = 0; channel < seen.highest.size(); ++channel) {
+    const float own = scale_for(seen.lowest[channel], seen.highest[channel]) * headroom;
+    const float share = one_scale ? 1 : std::clamp(own / common, 1 / 32.F, 1.F);
+    encoding.scales.push_back(common * std::sqrt(share));
+  }
+  if (!one_scale) {
+    const float grid = grid_for(encoding.scales, 10);
+    for (float& scale : encoding.scales) scale = std::floor(scale / grid) * grid;
+  }
+  return encoding;
+}
+
+/// The encoding under which a layer only moves codes, and so adds no error.
+std::optional<Encoding> inherit(const Graph& graph, const Layer& layer, const Encodings& known) {
+  if (!only_moves_elements(graph, layer)) return {};
+  const Encoding& first = known.at(layer.inputs.front());
+  Encoding joined{first.bits, first.zero_point};
+  for (const ValueId input : layer.inputs) {
+    const Encoding& part = known.at(input);
+    if (part.bits != joined.bits || part.zero_point != joined.zero_point) return {};
+    joined.scales.insert(joined.scales.end(), part.scales.begin(), part.scales.end());
+  }
+  return joined;
+}
+
+}  // namespace
+
+Encodings choose_encodings(const Graph& graph, const std::vector<Layer>& layers,
+                           const std::vector<Statistics>& statistics,
+                           const std::set<ValueId>& wide) {
+  Encodings encodings;
+  const auto fitted = [&](ValueId id, const Clip& bounds) {
+    return fit(statistics[id], wide.contains(id) ? 16 : 8, bounds);
+  };
+  for (const Layer& layer : layers) {
+    for (const ValueId id : layer.operands()) {
+      if (!encodings.contains(id)) encodings[id] = fitted(id, {});
+    }
+    std::optional<Encoding> inherited = inherit(graph, layer, encodings);
+    encodings[layer.output] =
+        inherited ? std::move(*inherited) : fitted(layer.output, layer.clamp.value_or(Clip{}));
+  }
+  return encodings;
+}
+
+float grid_for(std::span<const float> numbers, int bits) {
+  float largest = 0x1p-100F;
+  for (const float number : numbers) largest = std::max(largest, std::abs(number));
+  return std::ldexp(1.F, std::ilogb(largest) + 1 - bits);
+}
+
+}  // namespace ferry

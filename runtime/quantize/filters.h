@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/thread_pool.h"
+#include "graph/graph.h"
+
+namespace ferry {
+
+/// Rounds float filters to 8 bits for an input with this encoding. Filters that come with scales,
+/// as those of a model quantised elsewhere do, keep them.
+Filters round_filters(const Filters& filters, const Encoding& input, ThreadPool& pool);
+
+/// The float filters that rounded ones stand for.
+Filters restore_filters(const Filters& filters, const Encoding& input);
+
+}  // namespace ferry

@@ -1,0 +1,118 @@
+#include "quantize/quantize.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/fail.h"
+#include "quantize/filters.h"
+#include "quantize/layers.h"
+
+namespace ferry {
+namespace {
+
+/// Places the nodes, and leaves an encoding, from `encode`, on just the values that layers store.
+template <class Encoder>
+void place_and_encode(Graph& graph, const Encoder& encode) {
+  place_nodes(graph);
+  const std::set<ValueId> stored = stored_values(find_layers(graph));
+  for (ValueId id = 0; id < graph.values.size(); ++id) {
+    graph.values[id].encoding = stored.contains(id) ? std::optional(encode(id)) : std::nullopt;
+  }
+}
+
+/// Exporters leave out the scales of a value whose elements only come from a quantised one.
+std::optional<Encoding> imported_encoding(const Graph& graph, ValueId id) {
+  constexpr std::array<std::string_view, 7> kKeepCodes = {"Reshape", "Transpose", "Slice", "Pad",
+                                                          "MaxPool", "Upsample",  "Relu"};
+  const std::int64_t channels = graph.values[id].shape[1];
+  while (!graph.values[id].encoding) {
+    const auto source = std::ranges::find(graph.nodes, id, &Node::output);
+    if (source == graph.nodes.end() || std::ranges::count(kKeepCodes, source->op_name()) == 0) {
+      return std::nullopt;
+    }
+    id = source->inputs.front();
+  }
+  Encoding encoding = *graph.values[id].encoding;
+  encoding.scales.resize(channels, encoding.scales.front());
+  return encoding;
+}
+
+void check_count(const Value& value, std::size_t count) {
+  if (static_cast<std::int64_t>(count) == value.shape[1]) return;
+  fail(ErrorCode::invalid_data,
+       "\"{}\" has {} channels, but {} in the calibration\ncalibrate this model again", value.name,
+       value.shape[1], count);
+}
+
+Encoding calibrated_encoding(const Graph& graph, ValueId id, const Calibration& calibration) {
+  const Value& value = graph.values[id];
+  if (const auto entry = calibration.encodings.find(value.name);
+      entry != calibration.encodings.end()) {
+    check_count(value, entry->second.scales.size());
+    return entry->second;
+  }
+  if (std::optional<Encoding> imported = imported_encoding(graph, id)) return *imported;
+  fail(ErrorCode::invalid_data,
+       "neither the model nor its calibration gives a scale for \"{}\"\n"
+       "calibrate this model with --calibrate FOLDER",
+       value.name);
+}
+
+void correct_bias(Filters& filters, const Value& result, const Calibration& calibration) {
+  const auto entry = calibration.bias_corrections.find(result.name);
+  if (entry == calibration.bias_corrections.end()) return;
+  check_count(result, entry->second.size());
+  std::vector<float> bias = entry->second;
+  for (std::size_t channel = 0; channel < bias.size(); ++channel) {
+    bias[channel] += filters.bias[channel];
+  }
+  filters.bias = std::move(bias);
+}
+
+}  // namespace
+
+Graph quantize(const Graph& graph, const Calibration& calibration, ThreadPool& pool) {
+  Graph result = graph;
+  if (!calibration.encodings.empty()) {
+    for (Value& value : result.values) value.encoding.reset();
+  }
+  place_and_encode(result, [&](ValueId id) { return calibrated_encoding(graph, id, calibration); });
+
+  for (Node& node : result.nodes) {
+    Filters* filters = filters_of(node.op);
+    if (filters == nullptr) continue;
+    if (node.placement == Placement::host) {
+      filters->scales = {};
+      continue;
+    }
+    with_context(fmt::format("layer \"{}\"", node.name), [&] {
+      *filters = round_filters(*filters, *result.values[node.inputs[0]].encoding, pool);
+    });
+    correct_bias(*filters, result.values[node.output], calibration);
+  }
+  return result;
+}
+
+Graph outline(const Graph& graph, ActivationWidth width) {
+  Graph result = graph;
+  place_and_encode(result, [&](ValueId id) {
+    return Encoding{width == ActivationWidth::wide ? 16 : 8, 0,
+                    std::vector<float>(graph.values[id].shape[1], 1)};
+  });
+  return result;
+}
+
+Graph dequantize(const Graph& graph) {
+  Graph result = graph;
+  for (Node& node : result.nodes) {
+    Filters* filters = filters_of(node.op);
+    if (filters != nullptr && !filters->integers.empty()) {
+      *filters = restore_filters(*filters, graph.values[node.inputs[0]].encoding.value());
+    }
+    node.placement = Placement::host;
+  }
+  for (Value& value : result.values) value.encoding.reset();
+  return result;
+}
+
+}  // namespace ferry
