@@ -22,6 +22,11 @@ struct MapShape {
   std::int64_t height = 0;
   std::int64_t width = 0;
   bool wide = false;
+
+  /// Planes follow one another, each of `height` rows of `width` words.
+  [[nodiscard]] std::int64_t words(std::int64_t lanes) const {
+    return (channels + lanes - 1) / lanes * (wide ? 2 : 1) * height * width;
+  }
 };
 
 /// Where and how a value lies in one image's part of a stage's input or output buffer.

@@ -1,0 +1,1 @@
+ferry_component(compile USES quantize isa)

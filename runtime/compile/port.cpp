@@ -1,0 +1,190 @@
+#include "compile/port.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "base/integers.h"
+
+namespace ferry {
+namespace {
+
+/// Channels are interleaved and taken apart this many pixels at a time.
+constexpr std::int64_t kPixelsInCache = 256;
+
+void check_sizes(const Port& port, std::size_t elements, std::size_t image_bytes) {
+  if (static_cast<std::int64_t>(elements) != element_count(port.shape)) {
+    fail(ErrorCode::invalid_argument, "the tensor has {} elements, and the model wants {}",
+         elements, element_count(port.shape));
+  }
+  const std::int64_t end = port.offset + port.map.words(port.lanes) * port.lanes;
+  if (static_cast<std::int64_t>(image_bytes) < end) {
+    fail(ErrorCode::invalid_argument, "the buffer has {} bytes, and the plan needs {}", image_bytes,
+         end);
+  }
+}
+
+/// Turns one channel's real values into codes. What is not a number gives code 0.
+class Encoder {
+ public:
+  Encoder(const Encoding& encoding, std::int64_t channel)
+      : inverse_scale_(1 / encoding.scales[channel]),
+        zero_and_a_half_(static_cast<float>(encoding.zero_point) + 0.5F),
+        largest_(static_cast<float>(encoding.largest_code())) {}
+
+  std::uint16_t operator()(float value) const {
+    const float code = value * inverse_scale_ + zero_and_a_half_;
+    return static_cast<std::uint16_t>(std::min(largest_, std::max(0.F, code)));
+  }
+
+ private:
+  float inverse_scale_;
+  float zero_and_a_half_;
+  float largest_;
+};
+
+/// Byte `byte` of one channel's first pixel; the next pixel's is `lanes` further on.
+std::int64_t plane_offset(const Port& port, std::int64_t channel, int byte) {
+  const std::int64_t plane = channel / port.lanes * (port.map.wide ? 2 : 1) + byte;
+  return port.offset + plane * port.map.height * port.map.width * port.lanes + channel % port.lanes;
+}
+
+/// Copies by 16 bytes, and so reads and writes up to 15 more than `count`.
+void copy_roughly(const std::uint8_t* from, std::int64_t count, std::uint8_t* to) {
+  for (std::int64_t done = 0; done < count; done += 16) std::memcpy(to + done, from + done, 16);
+}
+
+/// Lays out byte `byte` of each code; `code_of` is as for pack_codes().
+template <class Codes>
+void pack_folded(const Port& port, const Codes& code_of, int byte, std::uint8_t* image) {
+  const auto& [y, x] = port.fold->window;
+  const std::int64_t rows = port.fold->rows;
+  const std::int64_t lanes = port.lanes;
+  const std::int64_t channels = port.shape[1];
+  const std::int64_t height = (port.map.height - 1) * y.stride + rows;
+  const std::int64_t width = (port.map.width - 1) * x.stride + x.reach();
+  const std::int64_t word_count = divide_up(port.map.channels, lanes);
+
+  // The padded input, channels interleaved, so that a row of a window is one run of bytes.
+  thread_local std::vector<std::uint8_t> buffer;
+  buffer.assign(height * width * channels + 16, port.encoding.zero_point >> 8 * byte);
+  std::uint8_t* const padded = buffer.data();
+  const std::int64_t kept_columns = std::min(port.shape[3], width - x.pad_before);
+  for (std::int64_t row = 0; row < std::min(port.shape[2], height - y.pad_before); ++row) {
+    std::uint8_t* const line = padded + ((row + y.pad_before) * width + x.pad_before) * channels;
+    const std::int64_t first = row * port.shape[3];
+    for (std::int64_t channel = 0; channel < channels; ++channel) {
+      const auto code = code_of(channel);
+      for (std::int64_t column = 0; column < kept_columns; ++column) {
+        line[column * channels + channel] = code(first + column) >> 8 * byte;
+      }
+    }
+  }
+
+  // One output row's words are put together here, where rough copies have room to overshoot.
+  const std::int64_t runs = x.dilation == 1 ? 1 : x.size;
+  const std::int64_t run_bytes = x.size / runs * channels;
+  const std::int64_t pixels = port.map.width;
+  const std::int64_t pitch = word_count * lanes + 16;
+  const std::int64_t column_step = x.stride * channels;
+  thread_local std::vector<std::uint8_t> row_buffer;
+  row_buffer.assign(pixels * pitch, 0);
+  std::uint8_t* const words = row_buffer.data();
+  for (std::int64_t row = 0; row < port.map.height; ++row) {
+    for (std::int64_t run = 0; run < rows * runs; ++run) {
+      const std::uint8_t* from =
+          padded + ((row * y.stride + run / runs) * width + run % runs * x.dilation) * channels;
+      for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
+        copy_roughly(from + pixel * column_step, run_bytes,
+                     words + pixel * pitch + run * run_bytes);
+      }
+    }
+    for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
+      std::memset(words + pixel * pitch + rows * runs * run_bytes, 0, 16);
+    }
+    for (std::int64_t word = 0; word < word_count; ++word) {
+      std::uint8_t* to = image + plane_offset(port, word * lanes, byte) + row * pixels * lanes;
+      for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
+        copy_roughly(words + pixel * pitch + word * lanes, lanes, to + pixel * lanes);
+      }
+    }
+  }
+}
+
+/// `code_of(channel)` gives a function from a pixel's index to its code.
+template <class Codes>
+void pack_codes(const Port& port, const Codes& code_of, std::uint8_t* image) {
+  const int bytes = port.map.wide ? 2 : 1;
+  if (port.fold) {
+    for (int byte = 0; byte < bytes; ++byte) pack_folded(port, code_of, byte, image);
+    return;
+  }
+  const std::int64_t lanes = port.lanes;
+  const std::int64_t pixels = port.map.height * port.map.width;
+  std::fill_n(image + port.offset, port.map.words(lanes) * lanes, 0);
+  for (std::int64_t first = 0; first < pixels; first += kPixelsInCache) {
+    const std::int64_t end = std::min(pixels, first + kPixelsInCache);
+    for (std::int64_t channel = 0; channel < port.map.channels; ++channel) {
+      const auto code = code_of(channel);
+      for (int byte = 0; byte < bytes; ++byte) {
+        std::uint8_t* const to = image + plane_offset(port, channel, byte);
+        for (std::int64_t pixel = first; pixel < end; ++pixel)
+          to[pixel * lanes] = code(pixel) >> 8 * byte;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void pack(const Port& port, std::span<const float> values, std::span<std::uint8_t> image) {
+  check_sizes(port, values.size(), image.size());
+  const std::int64_t pixels = port.shape[2] * port.shape[3];
+  const auto code_of = [&](std::int64_t channel) {
+    return [encode = Encoder(port.encoding, channel),
+            plane = &values[channel * pixels]](std::int64_t pixel) { return encode(plane[pixel]); };
+  };
+  pack_codes(port, code_of, image.data());
+}
+
+void pack(const Port& port, std::span<const std::uint8_t> pixels, PixelValues values,
+          std::span<std::uint8_t> image) {
+  check_sizes(port, pixels.size(), image.size());
+  const std::int64_t channels = port.shape[1];
+  if (std::ssize(values) != channels) {
+    fail(ErrorCode::invalid_argument, "the picture has {} channels, and the model wants {}",
+         values.size(), channels);
+  }
+  thread_local std::vector<std::array<std::uint16_t, 256>> tables;
+  tables.resize(channels);
+  for (std::int64_t channel = 0; channel < channels; ++channel) {
+    std::ranges::transform(values[channel], tables[channel].begin(),
+                           Encoder(port.encoding, channel));
+  }
+  const auto code_of = [&](std::int64_t channel) {
+    return [table = tables[channel].data(), first = &pixels[channel],
+            channels](std::int64_t pixel) { return table[first[pixel * channels]]; };
+  };
+  pack_codes(port, code_of, image.data());
+}
+
+void unpack(const Port& port, std::span<const std::uint8_t> image, std::span<float> values) {
+  check_sizes(port, values.size(), image.size());
+  const std::int64_t pixels = port.map.height * port.map.width;
+  for (std::int64_t first = 0; first < pixels; first += kPixelsInCache) {
+    const std::int64_t end = std::min(pixels, first + kPixelsInCache);
+    for (std::int64_t channel = 0; channel < port.map.channels; ++channel) {
+      const std::uint8_t* low = &image[plane_offset(port, channel, 0)];
+      const std::uint8_t* high = port.map.wide ? low + pixels * port.lanes : nullptr;
+      const float scale = port.encoding.scales[channel];
+      for (std::int64_t pixel = first; pixel < end; ++pixel) {
+        const int code =
+            low[pixel * port.lanes] + (high != nullptr ? high[pixel * port.lanes] << 8 : 0);
+        values[channel * pixels + pixel] =
+            static_cast<float>(code - port.encoding.zero_point) * scale;
+      }
+    }
+  }
+}
+
+}  // namespace ferry

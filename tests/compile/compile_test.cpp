@@ -1,0 +1,229 @@
+#include <algorithm>
+#include <cmath>
+
+#include "compile/harness.h"
+#include "compile/requant.h"
+#include "isa/reference.h"
+#include "support/support.h"
+
+namespace ferry::test {
+namespace {
+
+/// Memories so small that most maps are tiled, and most weights outgrow the ring.
+constexpr isa::EngineShape kTiny{16, 8, 16, 1024, 2048};
+constexpr isa::EngineShape kHalf{64, 32, 32, 512, 16384};
+
+/// With 16 bits only the weights' rounding is left, which dequantize() shares. That makes the float
+/// operators a sharp reference for everything that the compiler does.
+void expect_right_on_every_shape(const Graph& graph, std::size_t images = 2) {
+  const Samples samples = samples_for(graph, images);
+  for (const auto& [width, tolerance] :
+       {std::pair(ActivationWidth::wide, 1e-3), std::pair(ActivationWidth::narrow, 6e-2)}) {
+    const Graph model = quantized(graph, samples, width);
+    const auto results = run_plan(model, kLarge, samples);
+    EXPECT_LT(relative_error(results, dequantize(model), samples), tolerance);
+    EXPECT_TRUE(run_plan(model, kTiny, samples) == results);
+    EXPECT_TRUE(run_plan(model, kHalf, samples) == results);
+  }
+}
+
+Slide random_slide(Builder& b, std::int64_t extent, bool pools) {
+  for (;;) {
+    Slide slide{b.between(1, 4), b.between(1, 3), pools ? 1 : b.between(1, 3)};
+    slide.pad_before = b.between(0, pools ? slide.size - 1 : 4);
+    slide.pad_after = b.between(0, pools ? slide.size - 1 : 4);
+    if (slide.reach() <= extent + slide.pad_before + slide.pad_after) return slide;
+  }
+}
+
+ValueId add_random_node(Builder& b, ValueId x) {
+  const Shape shape = b.shape(x);
+  const auto window = [&](bool pools) {
+    return Window{random_slide(b, shape[2], pools), random_slide(b, shape[3], pools)};
+  };
+  std::int64_t groups = b.between(1, shape[1]);
+  while (shape[1] % groups != 0) ++groups;
+  const bool can_grow = shape[2] * shape[3] < 100;
+
+  switch (b.between(0, 12)) {
+    case 0:
+      return b.conv(x, b.between(1, 100), window(false));
+    case 1:
+      return b.conv(x, groups * b.between(1, 130 / groups + 1), window(false), groups);
+    case 2:
+      return b.add(MaxPool{window(true)}, {x});
+    case 3: {
+      const Window w = window(true);
+      return b.add(
+          AveragePool{w, {b.between(0, w.y.pad_before), 0, 0, b.between(0, w.x.pad_after)}}, {x});
+    }
+    case 4:
+      return b.add(Relu{}, {x});
+    case 5:
+      return b.add(b.between(0, 1) == 0 ? Clip{0, 1.5F} : Clip{-0.7F, 0.9F}, {x});
+    case 6:
+      return b.add(PRelu{b.uniform(shape[1], -1.5F, 1.5F)}, {x});
+    case 7:
+      return b.add(LeakyRelu{0.1F}, {x});
+    case 8:
+      return b.add(BatchNormalization{b.uniform(shape[1], -2, 2), b.uniform(shape[1], -1, 1)}, {x});
+    case 9:
+      return b.add(Add{}, {x, b.between(0, 3) == 0 ? x : b.conv(x, shape[1], square(3))});
+    case 10:
+      return b.add(Concat{}, {b.conv(x, b.between(1, 70)), x, b.conv(x, b.between(1, 20))});
+    case 11:
+      return can_grow ? b.add(Upsample{b.between(1, 4), b.between(1, 3)}, {x}) : x;
+    default: {
+      if (!can_grow) return x;
+      Window w;
+      for (Slide* slide : {&w.y, &w.x}) {
+        *slide = {b.between(1, 4), b.between(1, 3), b.between(1, 2)};
+        slide->pad_before = b.between(0, slide->reach() / 2);
+        slide->pad_after = b.between(1 - slide->stride, 0);
+      }
+      return b.add(ConvTranspose{w, b.filters(x, groups * b.between(1, 3), w, groups)}, {x});
+    }
+  }
+}
+
+TEST(Compiler, RandomNetworksMatchFloatAndGiveOneResultOnEveryShape) {
+  for (std::uint32_t seed = 0; seed < 120 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Builder b(seed);
+    ValueId x = b.input(seed % 2 == 0 ? b.between(1, 4) : b.between(5, 70), b.between(1, 14),
+                        b.between(1, 20));
+    x = b.conv(x, b.between(1, 70),
+               {random_slide(b, b.shape(x)[2], false), random_slide(b, b.shape(x)[3], false)});
+    std::vector<ValueId> outputs;
+    for (int depth = 0; depth < 4 && b.shape(x)[1] < 150; ++depth) {
+      const ValueId next = add_random_node(b, x);
+      if (next != x && b.between(0, 5) == 0) outputs.push_back(x);
+      x = next;
+    }
+    outputs.push_back(x);
+    expect_right_on_every_shape(b.finish(outputs), seed % 8 == 0 ? 6 : 2);
+  }
+}
+
+Graph small_resnet(std::int64_t size) {
+  Builder b;
+  ValueId x = b.add(Relu{}, {b.conv(b.input(3, size, size), 16, square(7, 2))});
+  x = b.add(MaxPool{square(3, 2)}, {x});
+  for (const std::int64_t channels : {32, 80}) {
+    const ValueId branch = b.add(Relu{}, {b.conv(x, 16, square(3, 2))});
+    x = b.add(Add{}, {b.conv(branch, channels), b.conv(x, channels, square(1, 2))});
+    x = b.add(Relu{}, {x});
+  }
+  x = b.add(Reshape{{1, 80}}, {b.add(GlobalAveragePool{}, {x})});
+  return b.finish({b.add(Gemm{10, b.uniform(800, -1, 1), b.uniform(10, -1, 1)}, {x})});
+}
+
+TEST(Compiler, BatchesThatGoPartlyOneImageAtATimeAreRight) {
+  expect_right_on_every_shape(small_resnet(64), 7);
+}
+
+TEST(Compiler, WideDilationsAndWindowsFitASmallMemory) {
+  Builder b;
+  const ValueId x = b.conv(b.input(40, 30, 30), 70, square(3, 1, 12));
+  const ValueId pooled = b.add(GlobalAveragePool{}, {b.add(MaxPool{square(3, 2)}, {x})});
+  expect_right_on_every_shape(b.finish({b.add(Upsample{30, 30}, {pooled}), x}), 1);
+}
+
+Plan plan_of(const Graph& graph, const isa::EngineShape& shape) {
+  return compile(std::make_shared<const Graph>(outline(graph, ActivationWidth::narrow)), shape);
+}
+
+TEST(Compiler, AResNetCrossesOnceEachWayAndKeepsItsMapsOnTheChip) {
+  const Plan plan = plan_of(small_resnet(224), kLarge);
+  ASSERT_EQ(plan.stages.size(), 2U);
+  const auto& stage = std::get<DeviceStage>(plan.stages[0]);
+  EXPECT_EQ(std::get<HostStage>(plan.stages[1]).nodes.size(), 2U);
+  EXPECT_EQ(stage.input_bytes, 115 * 112 * 64);  // Two rows of seven pixels in each word.
+  EXPECT_EQ(stage.output_bytes, 128);
+  EXPECT_EQ(schedule(plan, stage, 4).program.sizes.scratch, 0);
+}
+
+TEST(Compiler, ALargeImageGoesThroughScratch) {
+  const Plan plan = plan_of(small_resnet(1000), kLarge);
+  const std::int64_t stem_and_pool = std::int64_t{500 * 500 + 250 * 250} * 64;
+  EXPECT_EQ(schedule(plan, std::get<DeviceStage>(plan.stages[0]), 1).program.sizes.scratch,
+            stem_and_pool);
+}
+
+TEST(Compiler, ParallelBranchesShareTheirCrossings) {
+  Builder b;
+  const ValueId x = b.input(8, 5, 5);
+  const auto branch = [&] { return b.conv(b.add(Softmax{}, {b.conv(x, 9)}), 5); };
+  const Graph graph = b.finish({b.add(Concat{}, {branch(), branch(), branch()})});
+  EXPECT_EQ(plan_of(graph, kLarge).stages.size(), 3U);
+  expect_right_on_every_shape(graph);
+}
+
+TEST(Compiler, NamesALayerThatNoTileOfFits) {
+  Builder b;
+  const Plan plan = plan_of(b.finish({b.conv(b.input(2000, 3, 3), 1, square(3))}), kTiny);
+  EXPECT_TRUE(fails([&] { schedule(plan, std::get<DeviceStage>(plan.stages[0]), 1); },
+                    ErrorCode::limit_exceeded, {"node0", "1126", "1024"}));
+}
+
+TEST(Port, PixelsPackAsTheirValuesDo) {
+  for (const Window& window : {square(7, 2), square(1)}) {
+    Builder b;
+    const Graph graph = b.finish({b.conv(b.input(3, 9, 11), 4, window)});
+    const Graph model = quantized(graph, samples_for(graph, 1), ActivationWidth::narrow);
+    const auto stage =
+        std::get<DeviceStage>(compile(std::make_shared<const Graph>(model), kLarge).stages[0]);
+    const Port& port = stage.inputs[0];
+
+    std::vector<std::array<float, 256>> table(3);
+    for (auto& channel : table) std::ranges::copy(b.uniform(256, -3, 3), channel.begin());
+    std::vector<std::uint8_t> pixels(297);
+    std::vector<float> values(297);
+    for (std::size_t i = 0; i < pixels.size(); ++i) {
+      pixels[i] = b.between(0, 255);
+      values[i % 3 * 99 + i / 3] = table[i % 3][pixels[i]];
+    }
+    std::vector<std::uint8_t> from_pixels(stage.input_bytes, 1), from_values(stage.input_bytes, 2);
+    pack(port, pixels, table, from_pixels);
+    pack(port, values, from_values);
+    EXPECT_EQ(from_pixels, from_values);
+
+    values.resize(1024);
+    EXPECT_TRUE(fails([&] { pack(port, values, from_values); }, ErrorCode::invalid_argument,
+                      {"1024", "297"}));
+  }
+}
+
+TEST(Requant, FixedPointStaysWithinAStepOfRealArithmetic) {
+  Builder b;
+  const auto any = [&](float low, float high) -> double { return b.uniform(1, low, high)[0]; };
+  for (int trial = 0; trial < 20000; ++trial) {
+    const isa::Compute op{.add_residual = true, .residual_zero = b.between(0, 255), .high = 255};
+    const Rescaling real{std::exp2(any(-22, 3)),
+                         b.between(-9999, 9999),
+                         any(-100, 100),
+                         trial % 2 == 0 ? 1 : any(0.1F, 2),
+                         trial % 3 == 0 ? 0 : std::exp2(any(-6, 1)),
+                         b.between(0, 255)};
+    const auto sum = static_cast<std::int64_t>(any(-900, 900) / real.gain);
+    const std::int64_t residual = b.between(0, 255);
+
+    // The bias is a whole number of the sum's steps.
+    const double linear =
+        real.gain * (static_cast<double>(sum) + std::round(real.bias / real.gain));
+    const double exact = linear * (linear < 0 ? real.slope : 1) +
+                         static_cast<double>(real.zero_point) +
+                         real.residual_gain * static_cast<double>(residual - op.residual_zero);
+    const std::int64_t code =
+        isa::requantize(op, to_fixed_point(real, op), sum - real.offset, residual);
+    ASSERT_NEAR(static_cast<double>(code), std::clamp(exact, 0.0, 255.0), 0.75) << trial;
+  }
+}
+
+TEST(Requant, AChannelWithNoGainKeepsItsBias) {
+  const isa::Compute op{.high = 255};
+  EXPECT_EQ(isa::requantize(op, to_fixed_point({.gain = 0, .bias = 77}, op), 16000, 0), 77);
+}
+
+}  // namespace
+}  // namespace ferry::test

@@ -1,0 +1,1 @@
+ferry_test(quantize USES compile_harness)
