@@ -1,0 +1,135 @@
+#include "import/builder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/integers.h"
+#include "cpu/run.h"
+#include "graph/check.h"
+#include "graph/passes.h"
+#include "graph/shapes.h"
+
+namespace ferry {
+namespace {
+
+std::string open_shape_text(const Shape& shape) {
+  std::vector<std::string> sizes;
+  for (const std::int64_t size : shape) sizes.push_back(size > 0 ? std::to_string(size) : "?");
+  return fmt::format("{}", fmt::join(sizes, "x"));
+}
+
+/// A shape that was given for no input would otherwise be ignored in silence.
+void check_shapes_were_used(const ImportOptions& options, const Graph& graph) {
+  std::vector<std::string_view> names;
+  for (const ValueId input : graph.inputs) names.emplace_back(graph.values[input].name);
+  for (const auto& [name, shape] : options.input_shapes) {
+    if (name.empty() ? names.size() == 1 : std::ranges::count(names, name) != 0) continue;
+    fail(ErrorCode::invalid_argument, "the shape {} is for {}, but the inputs are \"{}\"",
+         shape_text(shape), name.empty() ? "a single input" : '"' + name + '"',
+         fmt::join(names, "\", \""));
+  }
+}
+
+}  // namespace
+
+ValueId Builder::add_input(const std::string& name, const std::optional<Shape>& declared) {
+  auto chosen = options_.input_shapes.find(name);
+  if (chosen == options_.input_shapes.end()) chosen = options_.input_shapes.find("");
+  if (chosen != options_.input_shapes.end()) {
+    if (declared && declared->size() != chosen->second.size()) {
+      fail(ErrorCode::invalid_argument, "input \"{}\" is {}, so it cannot be {}", name,
+           open_shape_text(*declared), shape_text(chosen->second));
+    }
+    return graph_.add_input(name, chosen->second);
+  }
+
+  Shape shape = declared.value_or(Shape{});
+  if (!shape.empty() && shape[0] < 1) shape[0] = 1;
+  if (!declared || std::ranges::any_of(shape, [](std::int64_t size) { return size < 1; })) {
+    fail(ErrorCode::invalid_argument, "the shape of input \"{}\" is {}\ngive it with --input-shape",
+         name, declared ? "open: " + open_shape_text(shape) : "not in the model");
+  }
+  return graph_.add_input(name, shape);
+}
+
+ValueId Builder::add_constant(std::string name, const Tensor& tensor) {
+  SharedArray<float> elements = floats(name, tensor);
+  return graph_.add_constant(std::move(name), tensor.shape(), std::move(elements));
+}
+
+ValueId Builder::add_scalar(std::string name, float value) {
+  return graph_.add_constant(std::move(name), {}, std::vector{value});
+}
+
+ValueId Builder::add(std::string name, Operator op, std::vector<ValueId> inputs) {
+  const ValueId result = graph_.add_node(std::move(name), std::move(op), std::move(inputs));
+  const Node& node = graph_.nodes.back();
+  if (!std::ranges::all_of(node.inputs, [&](ValueId id) { return is_constant(id); })) return result;
+
+  Value& value = graph_.values[result];
+  if (node.is<Reshape>()) {
+    value.constant = graph_.values[node.inputs[0]].constant;
+  } else {
+    reserve(node.name, element_count(value.shape) * sizeof(float));
+    std::vector<std::span<const float>> operands;
+    for (const ValueId id : node.inputs) operands.push_back(graph_.values[id].constant.span());
+    std::vector<float> elements(element_count(value.shape));
+    cpu::run_node(graph_, node, operands, elements, 1, pool_);
+    value.constant = std::move(elements);
+  }
+  graph_.nodes.pop_back();
+  return result;
+}
+
+void Builder::add_output(std::string name, ValueId id) {
+  // A copy can take the name whatever the value is. simplify() removes it where it can.
+  graph_.outputs.push_back(graph_.add_node(std::move(name), Reshape{shape(id)}, {id}));
+}
+
+void Builder::reserve(std::string_view what, std::uint64_t bytes) {
+  reserved_ = checked_add(reserved_, bytes);
+  if (reserved_ <= options_.memory_limit) return;
+  constexpr double kMebibyte = 1 << 20;
+  fail(ErrorCode::limit_exceeded,
+       "\"{}\" needs {:.1f} MiB to be read, and the model {:.1f} MiB so far, but the limit is "
+       "{:.1f} MiB\nraise --max-memory",
+       what, static_cast<double>(bytes) / kMebibyte, static_cast<double>(reserved_) / kMebibyte,
+       static_cast<double>(options_.memory_limit) / kMebibyte);
+}
+
+SharedArray<float> Builder::floats(std::string_view what, const Tensor& tensor) {
+  if (!tensor.holds_floats()) reserve(what, tensor.size() * sizeof(float));
+  return tensor.floats();
+}
+
+void Builder::refuse(std::string_view node, std::string_view op, std::string_view reason) {
+  refusals_.emplace_back(reason.empty() ? std::string(op) : fmt::format("{} ({})", op, reason),
+                         node);
+}
+
+void Builder::check_refusals() const {
+  if (refusals_.empty()) return;
+  std::map<std::string_view, std::vector<std::string_view>> nodes_by_cause;
+  for (const auto& [cause, node] : refusals_) nodes_by_cause[cause].emplace_back(node);
+  std::string list;
+  for (const auto& [cause, nodes] : nodes_by_cause) {
+    list += fmt::format("\n  {}: \"{}\"", cause, fmt::join(nodes, "\", \""));
+  }
+  fail(ErrorCode::unsupported,
+       "Ferry cannot run {} of its nodes:{}\n"
+       "if they lie at either end, cut them off with --input-node or --output-node",
+       refusals_.size(), list);
+}
+
+Graph Builder::finish() && {
+  check_refusals();
+  check_shapes_were_used(options_, graph_);
+  Graph graph = make_names_unique(separate_samples(simplify(std::move(graph_))));
+  if (graph.inputs.empty()) fail(ErrorCode::invalid_data, "no output depends on an input");
+  check_graph(graph);
+  return graph;
+}
+
+}  // namespace ferry

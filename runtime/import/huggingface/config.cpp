@@ -1,0 +1,216 @@
+#include "import/huggingface/config.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "import/huggingface/json.h"
+
+namespace ferry {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::uint64_t kMaxConfigBytes = 16 << 20;
+constexpr std::string_view kExportAdvice = "export it to ONNX with torch.onnx.export";
+
+template <class Read>
+void read_json_file(const std::filesystem::path& path, Read read) {
+  const std::string text = read_file(path, kMaxConfigBytes);
+  with_context(path.string(), [&] { read_json(text, read); });
+}
+
+/// Python writes a setting that is left to its default as null.
+bool has(const Json& object, const char* key) {
+  return object.contains(key) && !object.at(key).is_null();
+}
+
+template <class T>
+T get_or(const Json& object, const char* key, T otherwise) {
+  return has(object, key) ? object.at(key).get<T>() : otherwise;
+}
+
+int side(double length) {
+  constexpr int kMaxSide = 1 << 15;
+  if (!(length >= 1 && length <= kMaxSide)) {
+    fail(ErrorCode::invalid_data, "gives a picture a side of {} pixels", length);
+  }
+  return static_cast<int>(length);
+}
+
+/// One number for all channels, or a list of one or three.
+std::array<float, 3> by_channel(const Json& object, const char* key,
+                                std::array<float, 3> otherwise) {
+  if (!has(object, key)) return otherwise;
+  const Json& numbers = object.at(key);
+  if (numbers.size() == 3) return numbers.get<std::array<float, 3>>();
+  if (numbers.size() != 1)
+    fail(ErrorCode::unsupported, "\"{}\" has {} channels", key, numbers.size());
+  const auto only = numbers.front().get<float>();
+  return {only, only, only};
+}
+
+/// A list, or an object whose keys are the numbers from 0.
+std::vector<std::string> labels_in(const Json& labels) {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    names.push_back(labels.is_array() ? labels.at(i) : labels.at(std::to_string(i)));
+  }
+  return names;
+}
+
+/// Its other ResNets differ in ways that the weights do not show, such as blurred strides.
+bool is_plain_timm_resnet(std::string_view name) {
+  for (const std::string_view prefix : {"gluon_", "ig_", "ssl_", "swsl_", "tv_", "wide_"}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  if (name.starts_with("resnet") || name.starts_with("resnext")) {
+    name.remove_prefix(name.find('t') + 1);
+    return name.find_first_of("0123456789") == 0 &&
+           name.find_first_not_of("0123456789_bcdstvx") == std::string_view::npos &&
+           !name.ends_with("ts");
+  }
+  return false;
+}
+
+/// As timm.data.create_transform does for evaluation.
+std::optional<Preprocessing> timm_preprocessing(const Json& data, int height, int width) {
+  const auto mode = get_or<std::string>(data, "crop_mode", "center");
+  const auto filter = get_or<std::string>(data, "interpolation", "bicubic");
+  const double fraction = get_or(data, "crop_pct", 0.875);
+  const bool squashes = mode == "squash";
+  const bool crops_square = height == width && fraction <= 1 && (squashes || mode == "center");
+  if (!crops_square && !(squashes && fraction == 1)) return {};
+
+  Preprocessing how;
+  if (filter == "bicubic") {
+    how.interpolation = Interpolation::bicubic;
+  } else if (filter == "nearest") {
+    how.interpolation = Interpolation::nearest;
+  } else if (filter != "bilinear") {
+    return {};
+  }
+  (squashes ? how.resize_height : how.resize_shorter) = side(height / fraction);
+  how.resize_width = squashes ? side(width / fraction) : 0;
+  how.crop = crops_square ? height : 0;
+  how.scale = 1 / 255.0F;
+  how.mean = by_channel(data, "mean", {0.485F, 0.456F, 0.406F});
+  how.deviation = by_channel(data, "std", {0.229F, 0.224F, 0.225F});
+  return how;
+}
+
+void read_timm(const Json& json, const std::optional<Shape>& input, ResNetConfig& config) {
+  const std::string architecture = json.at("architecture");
+  if (!is_plain_timm_resnet(architecture)) {
+    fail(ErrorCode::unsupported, "\"{}\" is not a ResNet or ResNeXt that Ferry can rebuild\n{}",
+         architecture, kExportAdvice);
+  }
+  if (has(json, "model_args")) {
+    for (const auto& argument : json.at("model_args").items()) {
+      const std::string& key = argument.key();
+      if (key.starts_with("drop_") || key == "num_classes" || key == "in_chans") continue;
+      fail(ErrorCode::unsupported, "the model argument \"{}\" changes the network\n{}", key,
+           kExportAdvice);
+    }
+  }
+  if (const auto pool = get_or<std::string>(json, "global_pool", "avg"); pool != "avg") {
+    fail(ErrorCode::unsupported, "its global pooling is \"{}\"\n{}", pool, kExportAdvice);
+  }
+
+  // Older files keep these settings at the top.
+  const Json& data = has(json, "pretrained_cfg") ? json.at("pretrained_cfg") : json;
+  const auto size = get_or<std::array<double, 3>>(data, "input_size", {3, 224, 224});
+  if (!input) {
+    config.height = side(size[1]);
+    config.width = side(size[2]);
+  }
+  config.preprocessing = timm_preprocessing(data, config.height, config.width);
+
+  for (const Json* place : {&data, &json}) {
+    for (const char* key : {"labels", "label_names"}) {
+      if (has(*place, key)) config.labels = labels_in(place->at(key));
+    }
+  }
+  if (has(json, "label_descriptions")) {
+    for (std::string& label : config.labels) {
+      label = get_or(json.at("label_descriptions"), label.c_str(), label);
+    }
+  }
+}
+
+void read_transformers(const Json& json, ResNetConfig& config) {
+  const std::string type = json.at("model_type");
+  const auto activation = get_or<std::string>(json, "hidden_act", "relu");
+  if (type != "resnet" || activation != "relu") {
+    fail(ErrorCode::unsupported, "describes a \"{}\" with \"{}\", not a ResNet with ReLU\n{}", type,
+         activation, kExportAdvice);
+  }
+  config.framework = ResNetConfig::Framework::transformers;
+  config.stride_in_first_stage = get_or(json, "downsample_in_first_stage", false);
+  config.stride_before_bottleneck = get_or(json, "downsample_in_bottleneck", false);
+  if (has(json, "id2label")) config.labels = labels_in(json.at("id2label"));
+}
+
+/// As ConvNextImageProcessor does, which is the one that Transformers gives its ResNets.
+void read_preprocessor(const Json& json, const std::optional<Shape>& input, ResNetConfig& config) {
+  const auto processor = get_or(json, "image_processor_type",
+                                get_or<std::string>(json, "feature_extractor_type", "ConvNext"));
+  if (!processor.starts_with("ConvNext")) return;
+
+  constexpr int kSquashedFrom = 384;
+  if (!input) {
+    const Json size = get_or<Json>(json, "size", kSquashedFrom);
+    config.height = config.width = side(size.is_object() ? size.at("shortest_edge") : size);
+  }
+  Preprocessing how;
+  switch (static_cast<int>(std::clamp(get_or(json, "resample", 3.0), -1.0, 9.0))) {  // Pillow's.
+    case 0:
+      how.interpolation = Interpolation::nearest;
+      break;
+    case 2:
+      how.interpolation = Interpolation::bilinear;
+      break;
+    case 3:
+      how.interpolation = Interpolation::bicubic;
+      break;
+    default:
+      return;
+  }
+  if (config.height != config.width) return;
+  if (get_or(json, "do_resize", true) && config.height < kSquashedFrom) {
+    how.resize_shorter = side(config.height / get_or(json, "crop_pct", 0.875));
+    how.crop = config.height;
+    how.crop_rounds_down = true;
+  }
+  if (get_or(json, "do_rescale", true)) how.scale = get_or(json, "rescale_factor", 1 / 255.0F);
+  if (get_or(json, "do_normalize", true)) {
+    how.mean = by_channel(json, "image_mean", {0.5F, 0.5F, 0.5F});
+    how.deviation = by_channel(json, "image_std", {0.5F, 0.5F, 0.5F});
+  }
+  config.preprocessing = how;
+}
+
+}  // namespace
+
+ResNetConfig read_resnet_config(const std::filesystem::path& folder,
+                                const std::optional<Shape>& input) {
+  ResNetConfig config;
+  read_json_file(folder / kConfigFile, [&](const Json& json) {
+    if (input) {
+      config.height = side(static_cast<double>((*input)[2]));
+      config.width = side(static_cast<double>((*input)[3]));
+    }
+    if (has(json, "architecture")) return read_timm(json, input, config);
+    if (has(json, "model_type")) return read_transformers(json, config);
+    fail(ErrorCode::invalid_data,
+         "has neither timm's \"architecture\" nor Transformers' \"model_type\"");
+  });
+  std::error_code ignored;
+  if (config.framework == ResNetConfig::Framework::transformers &&
+      std::filesystem::exists(folder / kPreprocessorFile, ignored)) {
+    read_json_file(folder / kPreprocessorFile,
+                   [&](const Json& json) { read_preprocessor(json, input, config); });
+  }
+  return config;
+}
+
+}  // namespace ferry

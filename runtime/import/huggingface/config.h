@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ferry/preprocessing.h"
+#include "graph/graph.h"
+
+namespace ferry {
+
+inline constexpr std::string_view kConfigFile = "config.json";
+inline constexpr std::string_view kPreprocessorFile = "preprocessor_config.json";
+
+/// What a folder's JSON files say of a ResNet that its weights do not.
+struct ResNetConfig {
+  enum class Framework { timm, transformers };
+  Framework framework = Framework::timm;
+  bool stride_in_first_stage = false;
+  bool stride_before_bottleneck = false;  // In the first 1x1 convolution, not in the 3x3.
+  int height = 224;
+  int width = 224;
+  std::optional<Preprocessing> preprocessing;
+  std::vector<std::string> labels;
+};
+
+/// `input`, if given, is the NCHW shape to use in place of the one that the model was trained at.
+ResNetConfig read_resnet_config(const std::filesystem::path& folder,
+                                const std::optional<Shape>& input);
+
+}  // namespace ferry

@@ -1,0 +1,48 @@
+#include "import/import.h"
+
+#include "base/fail.h"
+#include "import/formats.h"
+#include "import/huggingface/config.h"
+#include "import/huggingface/resnet.h"
+
+namespace ferry {
+namespace fs = std::filesystem;
+
+Network import_model(const fs::path& path, const ImportOptions& options) {
+  const Source source = recognise(path);
+  if (source.format != Format::caffe && (!options.weights.empty() || options.random_weights)) {
+    fail(ErrorCode::invalid_argument,
+         "{}: has its own weights; --weights and --random-weights are for Caffe descriptions",
+         path.string());
+  }
+  switch (source.format) {
+    case Format::safetensors:
+      return import_resnet(source.file, options);
+    case Format::onnx:
+    case Format::tensorflow:
+    case Format::tensorflow_text:
+    case Format::caffe:
+      break;
+  }
+  fail(ErrorCode::unsupported, "{}: there is no importer for its format", path.string());
+}
+
+fs::path weights_file(const fs::path& path, const ImportOptions& options) {
+  return options.weights.empty() ? recognise(path).file : options.weights;
+}
+
+std::vector<fs::path> source_files(const fs::path& path, const ImportOptions& options) {
+  const Source source = recognise(path);
+  std::vector<fs::path> files{weights_file(path, options)};
+  if (files[0] != source.file) files.push_back(source.file);
+  if (source.format == Format::safetensors) {
+    for (const std::string_view name : {kConfigFile, kPreprocessorFile}) {
+      std::error_code ignored;
+      const fs::path file = source.file.parent_path() / name;
+      if (fs::exists(file, ignored)) files.push_back(file);
+    }
+  }
+  return files;
+}
+
+}  // namespace ferry
