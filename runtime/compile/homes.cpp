@@ -1,59 +1,72 @@
 #include "compile/homes.h"
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 namespace ferry {
 namespace {
 
-/// The layers from a map's writer to its last reader.
-struct Lifetime {
+/// A map's need of memory, from the layer that writes it to the last that reads it.
+struct Demand {
   ValueId value;
   std::size_t first;
   std::size_t last;
+  std::int64_t words;
+  std::int64_t image_stride;
 };
 
-/// First fit, for requests that come in the order of their lifetimes' starts.
 class Arena {
  public:
-  /// The lowest address with `words` free from layer `first` on.
-  std::int64_t find(std::int64_t words, std::size_t first) {
-    std::erase_if(taken_, [&](const auto& entry) { return entry.second.last < first; });
+  explicit Arena(std::size_t layers) : taken_(layers) {}
+
+  /// The lowest address that is free for as long as the demand lasts.
+  [[nodiscard]] std::int64_t find(const Demand& demand) const {
+    std::set<Block> blocks;
+    for (std::size_t layer = demand.first; layer <= demand.last; ++layer) {
+      blocks.insert(taken_[layer].begin(), taken_[layer].end());
+    }
     std::int64_t address = 0;
-    for (const auto& [begin, block] : taken_) {
-      if (begin - address >= words) break;
-      address = begin + block.words;
+    for (const auto& [begin, end] : blocks) {
+      if (begin - address >= demand.words) break;
+      address = std::max(address, end);
     }
     return address;
   }
 
-  void take(std::int64_t address, std::int64_t words, std::size_t last) {
-    taken_[address] = {words, last};
+  void take(const Demand& demand, std::int64_t address) {
+    for (std::size_t layer = demand.first; layer <= demand.last; ++layer) {
+      taken_[layer].emplace_back(address, address + demand.words);
+    }
   }
 
  private:
-  struct Block {
-    std::int64_t words;
-    std::size_t last;
-  };
-  std::map<std::int64_t, Block> taken_;
+  using Block = std::pair<std::int64_t, std::int64_t>;
+  std::vector<std::vector<Block>> taken_;  // By layer.
 };
 
-std::vector<Lifetime> find_lifetimes(const Lowering& lowering, const Grouping& grouping) {
+/// Largest first, which leaves the fewest gaps.
+std::vector<Demand> find_demands(const Lowering& lowering, const Grouping& grouping,
+                                 std::int64_t lanes) {
   std::map<ValueId, std::size_t> last_read;
   for (std::size_t index = 0; index < lowering.layers.size(); ++index) {
     for (const ValueId operand : lowering.layers[index].operands()) last_read[operand] = index;
   }
-  std::vector<Lifetime> lifetimes;
+  std::vector<Demand> demands;
   for (std::size_t index = 0; index < lowering.layers.size(); ++index) {
     const ValueId value = lowering.layers[index].output;
+    const std::int64_t words = lowering.maps.at(value).words(lanes);
     const std::size_t last = std::max(index, last_read[value]);
-    // What one image leaves for the shared layers must outlast the next image's solo layers.
-    const bool handed_over = index < grouping.solo_layers && last >= grouping.solo_layers;
-    lifetimes.push_back({value, handed_over ? 0 : index, last});
+    if (last < grouping.solo_layers) {
+      demands.push_back({value, index, last, words, 0});
+    } else {
+      // What one image leaves for the shared layers must outlast the next image's solo layers.
+      const std::size_t first = index < grouping.solo_layers ? 0 : index;
+      demands.push_back({value, first, last, words * grouping.images, words});
+    }
   }
-  std::ranges::stable_sort(lifetimes, {}, &Lifetime::first);
-  return lifetimes;
+  std::ranges::stable_sort(demands, std::greater(), &Demand::words);
+  return demands;
 }
 
 }  // namespace
@@ -68,22 +81,18 @@ Homes find_homes(const DeviceStage& stage, const Grouping& grouping, std::int64_
     homes.of[port.value] = {isa::Region::output, port.offset / lanes, stage.output_bytes / lanes};
   }
 
-  Arena chip;
-  Arena scratch;
-  for (const Lifetime& life : find_lifetimes(*stage.lowering, grouping)) {
-    if (homes.of.contains(life.value)) continue;
-    const std::int64_t image_words = stage.lowering->maps.at(life.value).words(lanes);
-    const bool shared = life.last >= grouping.solo_layers;
-    const std::int64_t words = image_words * (shared ? grouping.images : 1);
-
-    Home& home = homes.of[life.value];
-    home = {std::nullopt, chip.find(words, life.first), shared ? image_words : 0};
-    if (home.address + words > resident_words) {
+  Arena chip(stage.lowering->layers.size());
+  Arena scratch(stage.lowering->layers.size());
+  for (const Demand& demand : find_demands(*stage.lowering, grouping, lanes)) {
+    if (homes.of.contains(demand.value)) continue;
+    Home& home = homes.of[demand.value];
+    home = {std::nullopt, chip.find(demand), demand.image_stride};
+    if (home.address + demand.words > resident_words) {
       home.region = isa::Region::scratch;
-      home.address = scratch.find(words, life.first);
-      homes.scratch_words = std::max(homes.scratch_words, home.address + words);
+      home.address = scratch.find(demand);
+      homes.scratch_words = std::max(homes.scratch_words, home.address + demand.words);
     }
-    (home.region ? scratch : chip).take(home.address, words, life.last);
+    (home.region ? scratch : chip).take(demand, home.address);
   }
   return homes;
 }
