@@ -7,7 +7,7 @@
 
 namespace ferry {
 
-/// What a model's classes are called. Text is valid UTF-8.
+/// What a model's classes are called.
 struct Labels {
   std::vector<std::string> names;
   std::vector<std::string> ids;  // WordNet's, such as n01440764: one for each name, or none.

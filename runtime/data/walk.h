@@ -1,10 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "ferry/error.h"
@@ -19,7 +18,7 @@ struct Found {
 
 /// Visits the images under a folder, depth first, with each folder's names in byte order. It holds
 /// only the names in the folders that it is inside. Hidden files, files that are images neither by
-/// extension nor by content, and links that lead in a circle are passed over.
+/// extension nor by content, and links to folders that are visited anyway are passed over.
 class FolderWalk {
  public:
   /// A `root` that is not a folder is visited itself, whatever it is.
@@ -30,11 +29,15 @@ class FolderWalk {
  private:
   struct Level {
     std::filesystem::path folder;
-    std::pair<std::uint64_t, std::uint64_t> identity;  // Device and inode.
-    std::vector<std::string> names;                    // Still to visit, the next one last.
+    std::vector<std::string> names;  // Still to visit, the next one last.
   };
 
-  std::optional<std::filesystem::path> root_;  // Until it is visited.
+  /// Enters a folder. Gives what to report, if anything.
+  std::optional<Found> enter(const std::filesystem::path& folder);
+
+  std::filesystem::path root_;
+  bool started_ = false;
+  std::set<std::filesystem::path> linked_;  // Where the links that were followed lead.
   std::vector<Level> levels_;
 };
 

@@ -1,0 +1,209 @@
+#include "data/npy.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "base/file.h"
+#include "base/integers.h"
+#include "data/text.h"
+
+namespace ferry {
+namespace fs = std::filesystem;
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr std::size_t kMaxRank = 64;  // NumPy's own.
+
+struct Half {
+  std::uint16_t bits;
+
+  explicit operator float() const {
+    const int exponent = bits >> 10 & 0x1F;
+    const int fraction = bits & 0x3FF;
+    float size = std::ldexp(static_cast<float>(exponent == 0 ? fraction : fraction + 0x400),
+                            std::max(exponent, 1) - 25);
+    if (exponent == 0x1F) size = fraction == 0 ? INFINITY : NAN;
+    return (bits & 0x8000) != 0 ? -size : size;
+  }
+};
+
+template <class T>
+float load(const std::uint8_t* stored, bool big_endian) {
+  std::array<std::uint8_t, sizeof(T)> bytes;
+  std::copy_n(stored, sizeof(T), bytes.begin());
+  if (big_endian) std::ranges::reverse(bytes);
+  return static_cast<float>(std::bit_cast<T>(bytes));
+}
+
+struct ElementType {
+  std::string_view code;
+  float (*load)(const std::uint8_t*, bool);
+
+  [[nodiscard]] std::int64_t bytes() const { return code[1] - '0'; }
+};
+
+constexpr ElementType kTypes[] = {
+    {"b1", load<std::uint8_t>},  {"u1", load<std::uint8_t>},  {"u2", load<std::uint16_t>},
+    {"u4", load<std::uint32_t>}, {"u8", load<std::uint64_t>}, {"i1", load<std::int8_t>},
+    {"i2", load<std::int16_t>},  {"i4", load<std::int32_t>},  {"i8", load<std::int64_t>},
+    {"f2", load<Half>},          {"f4", load<float>},         {"f8", load<double>}};
+
+struct Header {
+  const ElementType* type = nullptr;
+  bool big_endian = false;
+  bool fortran_order = false;
+  std::vector<std::int64_t> shape;
+  std::size_t end = 0;
+};
+
+[[noreturn]] void fail_header() { fail(ErrorCode::invalid_data, "its .npy header is damaged"); }
+
+/// The text after a key of the header's Python dictionary.
+std::string_view value_of(std::string_view dictionary, std::string_view key) {
+  const std::size_t colon = dictionary.find(':', dictionary.find(key));
+  if (colon == std::string_view::npos) fail_header();
+  return trim(dictionary.substr(colon + 1));
+}
+
+std::vector<std::int64_t> parse_shape(std::string_view tuple) {
+  const std::size_t close = tuple.find(')');
+  if (!tuple.starts_with('(') || close == std::string_view::npos) fail_header();
+  std::vector<std::int64_t> shape;
+  for (std::string& cell : split_cells(tuple.substr(1, close - 1), ',')) {
+    if (cell.ends_with('L')) cell.pop_back();  // Python 2 wrote these.
+    const std::int64_t extent = parse_integer(cell).value_or(-1);
+    if (extent < 0 || shape.size() == kMaxRank) fail_header();
+    shape.push_back(extent);
+  }
+  return shape;
+}
+
+Header parse_header(std::string_view file) {
+  if (file.starts_with("PK\x03\x04")) {
+    fail(ErrorCode::unsupported, "is an .npz archive\nsave one array, with numpy.save");
+  }
+  if (!file.starts_with(kMagic)) fail(ErrorCode::invalid_data, "is not a NumPy .npy file");
+  if (file.size() < 12) fail(ErrorCode::invalid_data, "is truncated");
+  const int version = static_cast<std::uint8_t>(file[6]);
+  if (version < 1 || version > 3) fail(ErrorCode::unsupported, "is of .npy version {}", version);
+  const std::size_t start = version == 1 ? 10 : 12;
+  std::size_t length = 0;
+  for (std::size_t i = start; i-- > 8;) length = length << 8 | static_cast<std::uint8_t>(file[i]);
+  if (length > file.size() - start) fail(ErrorCode::invalid_data, "is truncated");
+  const std::string_view dictionary = file.substr(start, length);
+
+  Header header = {.end = start + length};
+  std::string_view type = value_of(dictionary, "descr");
+  if (type.empty()) fail_header();
+  type = type.starts_with('[') ? "records" : type.substr(1, type.find(type[0], 1) - 1);
+  header.big_endian = type.starts_with('>');
+  const std::string_view code = type.substr(type.find_first_of("<>|=") == 0 ? 1 : 0);
+  header.type = std::ranges::find(kTypes, code, &ElementType::code);
+  if (header.type == std::end(kTypes)) {
+    fail(ErrorCode::unsupported, "holds {}, not real numbers\nsave it with .astype(\"float32\")",
+         excerpt(type));
+  }
+  const std::string_view order = value_of(dictionary, "fortran_order");
+  header.fortran_order = order.starts_with("True");
+  if (!header.fortran_order && !order.starts_with("False")) fail_header();
+  header.shape = parse_shape(value_of(dictionary, "shape"));
+  return header;
+}
+
+std::int64_t count_elements(std::span<const std::int64_t> shape) {
+  std::int64_t count = 1;
+  for (const std::int64_t extent : shape) count = checked_multiply(count, extent);
+  return count;
+}
+
+std::vector<float> convert(const Header& header, const std::uint8_t* stored, std::int64_t count) {
+  std::vector<float> values(count);
+  if (count == 0) return values;
+  // Counts through the indexes in C order, and follows along in the file's.
+  const std::size_t rank = header.shape.size();
+  std::vector<std::int64_t> strides(rank);
+  std::int64_t stride = header.type->bytes();
+  for (std::size_t i = 0; i < rank; ++i) {
+    const std::size_t axis = header.fortran_order ? i : rank - 1 - i;
+    strides[axis] = stride;
+    stride *= header.shape[axis];
+  }
+  std::vector<std::int64_t> index(rank);
+  std::int64_t offset = 0;
+  for (float& value : values) {
+    value = header.type->load(stored + offset, header.big_endian);
+    for (std::size_t axis = rank; axis-- > 0;) {
+      offset += strides[axis];
+      if (++index[axis] < header.shape[axis]) break;
+      offset -= strides[axis] * std::exchange(index[axis], 0);
+    }
+  }
+  return values;
+}
+
+NpyArray parse(const SharedBytes& file) {
+  const Header header = parse_header(text_of(file.span()));
+  const std::int64_t count = count_elements(header.shape);
+  const std::int64_t needed = checked_multiply(count, header.type->bytes());
+  const std::span<const std::uint8_t> stored = file.span().subspan(header.end);
+  if (needed > std::ssize(stored)) {
+    fail(ErrorCode::invalid_data, "is truncated: its shape needs {} bytes, and it has {}", needed,
+         stored.size());
+  }
+  if (header.type->code == "f4" && !header.big_endian && !header.fortran_order &&
+      header.end % alignof(float) == 0) {
+    const std::span values(reinterpret_cast<const float*>(stored.data()), count);
+    return {header.shape, {file.owner(), values}};
+  }
+  return {header.shape, convert(header, stored.data(), count)};
+}
+
+template <class T>
+void write(const fs::path& path, std::span<const std::int64_t> shape, std::span<const T> values,
+           std::string_view code) {
+  if (shape.size() > kMaxRank || count_elements(shape) != std::ssize(values)) {
+    fail(ErrorCode::invalid_argument, "{}: {} values do not have the shape ({})", path.string(),
+         values.size(), fmt::join(shape, ", "));
+  }
+  std::string dictionary =
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", code,
+                  fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  constexpr std::size_t kPreamble = 10;
+  dictionary.resize(round_up(kPreamble + dictionary.size() + 1, 64) - kPreamble, ' ');
+  dictionary.back() = '\n';
+  const std::array<std::uint8_t, 4> version_and_length = {
+      1, 0, static_cast<std::uint8_t>(dictionary.size()),
+      static_cast<std::uint8_t>(dictionary.size() >> 8)};
+
+  AtomicFile file(path);
+  file.write(bytes_of(kMagic));
+  file.write(version_and_length);
+  file.write(bytes_of(dictionary));
+  file.write({reinterpret_cast<const std::uint8_t*>(values.data()), values.size_bytes()});
+  file.commit();
+}
+
+}  // namespace
+
+NpyArray read_npy(const fs::path& path) {
+  const SharedBytes file = map_file(path);
+  return with_context(path.native(), [&] { return parse(file); });
+}
+
+void write_npy(const fs::path& path, std::span<const std::int64_t> shape,
+               std::span<const float> values) {
+  write(path, shape, values, "f4");
+}
+
+void write_npy(const fs::path& path, std::span<const std::int64_t> shape,
+               std::span<const std::int64_t> values) {
+  write(path, shape, values, "i8");
+}
+
+}  // namespace ferry

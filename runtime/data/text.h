@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Text files as editors and spreadsheets save them.
+
+namespace ferry {
+
+/// Reads UTF-8, UTF-16 or Windows-1252 as UTF-8, without its byte order mark.
+std::string read_text(const std::filesystem::path& path);
+
+struct Line {
+  std::size_t number = 0;  // From 1.
+  std::string_view text;   // Trimmed.
+};
+
+/// Leaves out blank lines, rows of empty cells, and comments that start with "# ".
+std::vector<Line> split_lines(std::string_view text);
+
+/// Splits a CSV row, and trims and unquotes each cell. Empty cells at the end are left out.
+std::vector<std::string> split_cells(std::string_view row, char delimiter);
+
+/// Without white space at either end, no-break spaces included.
+std::string_view trim(std::string_view text);
+
+/// Without the double quotes around it, if there are any, and with doubled ones made single.
+std::string unquote(std::string_view text);
+
+/// For comparing names: in lower case, with spaces for underscores.
+std::string fold_name(std::string_view text);
+
+/// Also as spreadsheets and NumPy write whole numbers: "7.0", "7,00", "7.000e+00".
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+/// Text from a file in quotes, cut short for a message.
+std::string excerpt(std::string_view text);
+
+}  // namespace ferry

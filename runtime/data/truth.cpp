@@ -1,0 +1,286 @@
+#include "data/truth.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <span>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/integers.h"
+#include "data/class_index.h"
+#include "data/label_forms.h"
+#include "data/text.h"
+#include "data/truth_rows.h"
+#include "data/walk.h"
+
+namespace ferry {
+namespace fs = std::filesystem;
+namespace {
+
+using Rows = std::vector<TruthRow>;
+using Notes = std::vector<std::string>;
+using Classes = std::vector<std::optional<std::int64_t>>;  // For each row; none if it is ignored.
+using Pairing = std::vector<std::optional<std::size_t>>;   // For each image, its row.
+
+std::string place(const TruthRow& row) {
+  if (row.line > 0) return fmt::format("line {}", row.line);
+  return row.file.empty() ? "an entry" : excerpt(row.file);
+}
+
+/// Its numbers, 1 to 1000, would look like an offset, but the order is another.
+void refuse_kit_order(const Rows& rows) {
+  constexpr std::string_view kStart[] = {"490", "361", "171", "822", "297", "482"};
+  const auto start = std::span(rows).first(std::min(rows.size(), std::size(kStart)));
+  if (!std::ranges::equal(start, kStart, {}, &TruthRow::value)) return;
+  fail(ErrorCode::unsupported,
+       "numbers its classes in the ImageNet development kit's order, which is not a model's order "
+       "at any offset\nuse a list in WordNet id order, such as Caffe's val.txt, or of WordNet ids");
+}
+
+/// Names that the model does not know can still be its classes, if there is one for each.
+std::optional<Labels> labels_by_sorting(const Rows& rows, const Numbering& numbering) {
+  std::set<std::string> names;
+  for (const TruthRow& row : rows) names.insert(row.value);
+  const bool unknown = numbering.labels.names.empty() ||
+                       (numbering.labels.ids.empty() && std::ranges::all_of(names, is_wordnet_id));
+  if (!unknown || numbering.offset < 0 ||
+      std::ssize(names) != numbering.classes - numbering.offset) {
+    return std::nullopt;
+  }
+  Labels labels = {std::vector<std::string>(numbering.offset)};
+  labels.names.insert(labels.names.end(), names.begin(), names.end());
+  return labels;
+}
+
+Classes classes_by_name(const Rows& rows, const Numbering& numbering, Notes& notes) {
+  const std::optional<Labels> sorted = labels_by_sorting(rows, numbering);
+  if (sorted) notes.emplace_back("its classes are taken to be the model's, in sorted order");
+  const ClassIndex index(sorted ? *sorted : numbering.labels);
+  Classes classes;
+  for (const TruthRow& row : rows) {
+    classes.push_back(index.find(row.value));
+    if (classes.back()) continue;
+    fail(ErrorCode::invalid_data,
+         "{}: {} is not the name of exactly one of the model's classes\ngive --labels, or number "
+         "the classes",
+         place(row), excerpt(row.value));
+  }
+  return classes;
+}
+
+Classes classes_by_number(const Rows& rows, const Numbering& numbering, Notes& notes) {
+  Classes classes;
+  for (const TruthRow& row : rows) {
+    const std::optional<std::int64_t> number = parse_integer(row.value);
+    if (!number) {
+      fail(ErrorCode::invalid_data, "{}: {} is not a class's number", place(row),
+           excerpt(row.value));
+    }
+    if (number == numbering.ignore) {
+      classes.emplace_back();
+      continue;
+    }
+    const std::int64_t shifted = checked_add(*number, numbering.offset);
+    if (shifted < 0 || shifted >= numbering.classes) {
+      fail(ErrorCode::invalid_data, "{}: class {}{} is not among the model's, 0 to {}\n{}",
+           place(row), *number,
+           numbering.offset == 0 ? "" : fmt::format(" with an offset of {}", numbering.offset),
+           numbering.classes - 1,
+           shifted == numbering.classes && numbering.offset == 0
+               ? "if the file counts from 1, give --label-offset -1"
+               : "correct it, shift all with --label-offset, or leave it out with --ignore");
+    }
+    classes.emplace_back(shifted);
+  }
+  const std::vector<std::string>& names = numbering.labels.names;
+  const bool has_background =
+      names.empty() ? numbering.classes == kImageNetWithBackground : is_background(names.front());
+  if (has_background && numbering.offset == 0 &&
+      std::ranges::max(classes) < numbering.classes - 1) {
+    notes.emplace_back(
+        "the model's class 0 is a background; if these numbers have none, give --label-offset 1");
+  }
+  return classes;
+}
+
+Classes classes_of(const Rows& rows, const Numbering& numbering, Notes& notes) {
+  const auto numbers = std::ranges::count_if(
+      rows, [](const TruthRow& row) { return parse_integer(row.value).has_value(); });
+  return (numbers * 2 > std::ssize(rows) ? classes_by_number : classes_by_name)(rows, numbering,
+                                                                                notes);
+}
+
+std::string_view base_name(std::string_view file) { return file.substr(file.rfind('/') + 1); }
+std::string_view stem(std::string_view name) { return name.substr(0, name.rfind('.')); }
+
+/// How well a row's file fits an image's path within the folder: 0 if not at all. Either may have
+/// more leading folders than the other, and the row may lack the extension or differ in case.
+int closeness(std::string_view file, std::string_view image) {
+  if (file.starts_with("./")) file.remove_prefix(2);
+  const auto ends_alike = [](std::string_view a, std::string_view b) {
+    if (a.size() < b.size()) std::swap(a, b);
+    return a.ends_with(b) && (a.size() == b.size() || a[a.size() - b.size() - 1] == '/');
+  };
+  if (file == image) return 4;
+  if (ends_alike(file, image)) return file.size() > image.size() ? 3 : 2;
+  const std::string folded = fold_name(image);
+  const std::size_t extension = base_name(image).size() - stem(base_name(image)).size();
+  const std::string wanted = fold_name(file);
+  return ends_alike(wanted, folded) ||
+         ends_alike(wanted, fold_name(image.substr(0, image.size() - extension)));
+}
+
+Pairing pair_by_name(const std::vector<std::string>& images, const Rows& rows,
+                     const Classes& classes) {
+  // A name that many folders share is looked up with its folder.
+  const auto tail = [](std::string_view file) {
+    const std::size_t slash = file.rfind('/');
+    if (slash == std::string_view::npos || slash == 0) return file;
+    const std::string_view last_two = file.substr(file.rfind('/', slash - 1) + 1);
+    return last_two.starts_with("./") ? base_name(file) : last_two;
+  };
+  std::unordered_multimap<std::string, std::size_t> by_tail;
+  std::unordered_multimap<std::string, std::size_t> by_name;
+  for (std::size_t r = 0; r < rows.size(); ++r) {
+    by_tail.emplace(fold_name(tail(rows[r].file)), r);
+    by_name.emplace(fold_name(base_name(rows[r].file)), r);
+  }
+
+  Pairing pairing(images.size());
+  std::vector<int> fits(images.size());
+  std::vector<int> best_fit_of_row(rows.size());
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    const std::string_view image = images[i];
+    const auto& index = base_name(image) == image ? by_name : by_tail;
+    std::set<std::size_t> candidates;
+    for (const std::string_view key : {tail(image), base_name(image)}) {
+      for (const std::string_view spelling : {key, stem(key)}) {
+        const auto found = index.equal_range(fold_name(spelling));
+        for (auto entry = found.first; entry != found.second; ++entry) {
+          candidates.insert(entry->second);
+        }
+      }
+    }
+    for (const std::size_t r : candidates)
+      fits[i] = std::max(fits[i], closeness(rows[r].file, image));
+    for (const std::size_t r : candidates) {
+      if (fits[i] == 0 || closeness(rows[r].file, image) != fits[i]) continue;
+      const std::size_t first = pairing[i].value_or(r);
+      if (classes[first] != classes[r]) {
+        fail(ErrorCode::invalid_data, "{} and {} give {} different classes", place(rows[first]),
+             place(rows[r]), excerpt(image));
+      }
+      pairing[i] = first;
+      best_fit_of_row[first] = std::max(best_fit_of_row[first], fits[i]);
+    }
+  }
+
+  // A row is about one image: the one that it fits best.
+  std::unordered_map<std::size_t, std::size_t> image_of_row;
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    std::optional<std::size_t>& row = pairing[i];
+    if (row && fits[i] < best_fit_of_row[*row]) row.reset();
+    if (!row) continue;
+    const std::size_t other = image_of_row.try_emplace(*row, i).first->second;
+    if (other == i) continue;
+    fail(ErrorCode::invalid_data, "{} could mean {} or {}\nwrite its path within the folder",
+         place(rows[*row]), excerpt(images[other]), excerpt(images[i]));
+  }
+  return pairing;
+}
+
+/// A name such as "img12.png" as "img" and 12.
+std::pair<std::string_view, std::int64_t> split_serial(std::string_view image) {
+  const std::string_view name = stem(image);
+  const std::size_t digits = name.find_last_not_of("0123456789") + 1;
+  return {name.substr(0, digits), parse_integer(name.substr(digits)).value_or(-1)};
+}
+
+Pairing pair_by_position(const std::vector<std::string>& images, const Rows& rows, Notes& notes) {
+  Pairing pairing(images.size());
+  const auto has_imagenet_serial = [&](std::string_view image) {
+    const auto [prefix, serial] = split_serial(base_name(image));
+    return prefix.starts_with("ILSVRC") && serial >= 1 && serial <= std::ssize(rows);
+  };
+  if (rows.size() != images.size() && std::ranges::all_of(images, has_imagenet_serial)) {
+    for (std::size_t i = 0; i < images.size(); ++i) pairing[i] = split_serial(images[i]).second - 1;
+    notes.emplace_back("it names no files, so each image takes the row that its name numbers");
+    return pairing;
+  }
+  if (rows.size() != images.size()) {
+    fail(ErrorCode::invalid_data,
+         "names none of the images, and its {} rows are not one for each of the {}\n"
+         "its first row is {}, and the first image is {}",
+         rows.size(), images.size(), excerpt(rows.front().value), excerpt(images.front()));
+  }
+
+  std::vector<std::size_t> order(images.size());
+  std::iota(order.begin(), order.end(), 0);
+  const bool one_series = std::ranges::all_of(images, [&](const std::string& image) {
+    return split_serial(image).first == split_serial(images.front()).first;
+  });
+  if (one_series) {
+    std::ranges::stable_sort(order, {}, [&](std::size_t i) { return split_serial(images[i]); });
+  }
+  for (std::size_t row = 0; row < order.size(); ++row) pairing[order[row]] = row;
+  notes.push_back(fmt::format("it names no files, so its rows go to the images in {} order",
+                              one_series ? "numerical" : "sorted"));
+  return pairing;
+}
+
+LabelledImages label(const std::vector<fs::path>& paths, const std::vector<std::string>& images,
+                     std::string_view text, const Numbering& numbering) {
+  std::unordered_set<std::string> names;
+  for (const std::string& image : images) {
+    names.insert({fold_name(base_name(image)), fold_name(stem(base_name(image)))});
+  }
+  const Rows rows = parse_truth(
+      text, [&](std::string_view file) { return names.contains(fold_name(base_name(file))); });
+  if (rows.empty()) fail(ErrorCode::invalid_data, "has no rows");
+  refuse_kit_order(rows);
+
+  LabelledImages result;
+  const bool named = !rows.front().file.empty();
+  Pairing pairing = named ? Pairing{} : pair_by_position(images, rows, result.notes);
+  const Classes classes = classes_of(rows, numbering, result.notes);
+  if (named) pairing = pair_by_name(images, rows, classes);
+
+  std::vector<std::size_t> unlisted;
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    const std::optional<std::size_t>& row = pairing[i];
+    if (!row) {
+      unlisted.push_back(i);
+    } else if (const std::optional<std::int64_t>& value = classes[*row]) {
+      result.images.push_back({paths[i], *value});
+    }
+  }
+  if (result.images.empty()) fail(ErrorCode::invalid_data, "gives none of the images a class");
+  if (!unlisted.empty()) {
+    result.notes.push_back(fmt::format("it has no row for {} of the images, such as {}",
+                                       unlisted.size(), excerpt(images[unlisted.front()])));
+  }
+  if (const std::size_t used = images.size() - unlisted.size(); used < rows.size()) {
+    result.notes.push_back(fmt::format("{} of its {} rows are used", used, rows.size()));
+  }
+  return result;
+}
+
+}  // namespace
+
+LabelledImages read_truth_file(const fs::path& folder, const fs::path& truth,
+                               const Numbering& numbering) {
+  const std::string text = read_text(truth);
+  const std::vector<fs::path> paths = list_images(folder);
+  std::vector<std::string> images;
+  images.reserve(paths.size());
+  for (const fs::path& path : paths) {
+    images.push_back(path == folder ? path.filename() : path.lexically_relative(folder));
+  }
+  LabelledImages result =
+      with_context(truth.native(), [&] { return label(paths, images, text, numbering); });
+  for (std::string& note : result.notes) note = fmt::format("{}: {}", truth.string(), note);
+  return result;
+}
+
+}  // namespace ferry
