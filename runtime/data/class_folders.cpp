@@ -3,7 +3,7 @@
 
 #include "base/integers.h"
 #include "data/class_index.h"
-#include "data/text.h"
+#include "data/text_file.h"
 #include "data/truth.h"
 #include "data/walk.h"
 

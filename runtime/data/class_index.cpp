@@ -1,7 +1,7 @@
 #include "data/class_index.h"
 
 #include "data/label_forms.h"
-#include "data/text.h"
+#include "data/text_file.h"
 
 namespace ferry {
 

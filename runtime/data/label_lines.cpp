@@ -4,7 +4,7 @@
 #include <span>
 
 #include "data/label_forms.h"
-#include "data/text.h"
+#include "data/text_file.h"
 
 namespace ferry {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "data/label_forms.h"
-#include "data/text.h"
+#include "data/text_file.h"
 #include "data/walk.h"
 
 namespace ferry {

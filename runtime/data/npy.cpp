@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/integers.h"
-#include "data/text.h"
+#include "data/text_file.h"
 
 namespace ferry {
 namespace fs = std::filesystem;

@@ -10,7 +10,7 @@
 #include "base/integers.h"
 #include "data/class_index.h"
 #include "data/label_forms.h"
-#include "data/text.h"
+#include "data/text_file.h"
 #include "data/truth_rows.h"
 #include "data/walk.h"
 

@@ -8,7 +8,7 @@
 
 #include "base/fail.h"
 #include "data/label_forms.h"
-#include "data/text.h"
+#include "data/text_file.h"
 
 namespace ferry {
 namespace {

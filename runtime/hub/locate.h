@@ -29,6 +29,8 @@ struct LocalModel {
   std::optional<std::filesystem::path> calibration_table;
   /// For read_labels(), if the model names no classes itself and its names could be had.
   std::optional<std::filesystem::path> labels;
+  /// For the user, if they could not.
+  std::string note;
 };
 
 /// Finds a file, a folder, a recipe's name or a Hugging Face id ("owner/name", or
