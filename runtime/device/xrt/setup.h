@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <string>
+#include <thread>
+
+#if __has_include(<xrt/detail/version.h>)
+#include <xrt/detail/version.h>
+#else
+#include <version.h>
+#endif
+
+// What the native and the OpenCL back end have in common.
+
+namespace ferry::device {
+
+/// Such as "XRT 2.13.0 in /opt/xilinx/xrt/lib".
+std::string describe_xrt();
+
+/// Stops XRT from printing, unless the user has an xrt.ini. Its errors reach us all the same.
+void silence_xrt();
+
+/// XRT loads its PCIe library from $XILINX_XRT/lib, and throws if the variable is not set. For the
+/// native API it is enough that the library is there already.
+void load_xrt_core();
+
+/// For OpenCL it is not: this sets the variable, if the user has not.
+void point_xrt_at_its_libraries();
+
+/// Asks `finished` until it says yes, or returns false once `give_up` is set.
+///
+/// XRT's own timed waits are no use: they all take turns on one lock, so a hung unit delays the
+/// others' for seconds. The pause grows with the wait, and so costs under 2% of a long job.
+template <class Finished>
+bool poll_until(const Finished& finished, const std::atomic<bool>& give_up) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  while (!finished()) {
+    if (give_up) return false;
+    std::this_thread::sleep_for(std::clamp<Clock::duration>(
+        (Clock::now() - start) / 64, std::chrono::microseconds(20), std::chrono::milliseconds(10)));
+  }
+  return true;
+}
+
+}  // namespace ferry::device
