@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# What setup, run and test share.
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+  say "$(basename "$0"): $*"
+  exit 1
+}
+
+# One compiler a core, as far as there is a gigabyte for each.
+build_jobs() {
+  local cores gigabytes
+  cores=$(nproc)
+  gigabytes=$(awk '/^MemAvailable/ { print int($2 / 1048576) }' /proc/meminfo)
+  echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((gigabytes < 1 ? 1 : gigabytes < cores ? gigabytes : cores))}"
+}
+
+# configure FOLDER [OPTION...]
+configure() {
+  local folder=$1
+  shift
+  command -v cmake >/dev/null || die "CMake is not installed"
+  if [[ ! -e $folder/CMakeCache.txt ]] && command -v ninja >/dev/null; then set -- -G Ninja "$@"; fi
+  cmake -S "$root" -B "$folder" --log-level=WARNING "$@"
+}
