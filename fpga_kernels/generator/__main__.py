@@ -4,12 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import cpp, description, markdown
+from . import cpp, description, kernel_xml, markdown, systemverilog
 
 ROOT = Path(__file__).resolve().parents[2]
 OUTPUTS = {
     "runtime/isa/description.h": cpp.lines,
     "docs/encodings.md": markdown.lines,
+    "fpga_kernels/rtl/ferry_isa_pkg.sv": systemverilog.lines,
+    "fpga_kernels/vitis/kernel.xml": kernel_xml.lines,
 }
 
 

@@ -1,0 +1,146 @@
+// Fetches the program, checks each instruction, and deals it to its queue.
+module ferry_dispatcher
+  import ferry_isa_pkg::*;
+  import ferry_pkg::*;
+#(
+  parameter int Lanes = 64,
+  parameter int Columns = 64,
+  parameter int InFlight = 8  // Most instructions that are fetched and not yet dealt.
+) (
+  input  logic clk_i,
+  input  logic rst_ni,
+
+  input  buffer_t program_i,
+  input  logic    has_room_i,  // Each queue, for all that may be in flight.
+
+  output logic          request_o,
+  output read_request_t read_o,
+  input  logic          accepted_i,
+  input  logic          beat_valid_i,
+  input  beat_t         beat_i,
+
+  output logic            load_o,
+  output logic            store_o,
+  output transfer_entry_t transfer_o,
+  output logic            compute_o,
+  output compute_entry_t  entry_o,
+  output stream_t         stream_o,
+
+  output logic    dealt_all_o,
+  output report_t report_o
+);
+  localparam int InstructionBeats = ComputeBytes / BeatBytes;
+  if (TransferBytes != ComputeBytes || InstructionBeats != 2) begin : gen_check
+    $error("Every instruction must be two beats long.");
+  end
+
+  // ---- Fetching ----
+
+  index_t total, asked_q, dealt_q;
+  logic [$clog2(InFlight):0] in_flight;
+  logic wants_q, burster_idle, strays;
+  burst_t burst;
+  piece_t unused_piece;
+
+  assign total = index_t'(program_i.bytes >> $clog2(ComputeBytes));
+  assign in_flight = $bits(in_flight)'(asked_q - dealt_q);
+
+  index_t fetching_q;
+  assign read_o = '{burst: burst, index: fetching_q};
+
+  always_ff @(posedge clk_i) begin
+    wants_q <= rst_ni && asked_q != total && has_room_i && !in_flight[$clog2(InFlight)];
+    if (burster_idle) fetching_q <= asked_q;
+    if (!rst_ni) asked_q <= '0;
+    else if (wants_q && burster_idle) asked_q <= asked_q + 1'b1;
+  end
+
+  ferry_burster #(.UnitBytes(BeatBytes)) u_burster (
+    .clk_i, .rst_ni,
+    .buffer_i(program_i),
+    .run_valid_i(wants_q), .run_i({41'(asked_q) * 41'(InstructionBeats), 24'(InstructionBeats)}),
+    .idle_o(burster_idle),
+    .valid_o(request_o), .burst_o(burst), .piece_o(unused_piece), .taken_i(accepted_i),
+    .strays_o(strays)
+  );
+
+  beat_t first_beat_q;
+  logic second_beat_q, arrived_q, checked_q;
+  logic [8*ComputeBytes-1:0] bits_q;  // Steady for two cycles or more.
+
+  always_ff @(posedge clk_i) begin
+    if (beat_valid_i && !second_beat_q) first_beat_q <= beat_i;
+    if (beat_valid_i && second_beat_q) bits_q <= {beat_i, first_beat_q};
+    second_beat_q <= rst_ni && second_beat_q != beat_valid_i;
+    arrived_q <= rst_ni && beat_valid_i && second_beat_q;
+    checked_q <= rst_ni && arrived_q;
+  end
+
+  // ---- Checking ----
+
+  transfer_t transfer;
+  compute_t op;
+  assign transfer = bits_q[$bits(transfer_t)-1:0];
+  assign op = bits_q[$bits(compute_t)-1:0];
+
+  function automatic logic is_sound(axis_t axis);
+    logic unused_fields = ^axis;
+    return axis.inputs != '0 && axis.outputs != '0 && axis.taps != '0;
+  endfunction
+
+  logic convolves, pools, sound_transfer, sound_compute;
+  assign convolves = op.opcode == OpcodeConvolve;
+  assign pools = op.opcode == OpcodeSumPool || op.opcode == OpcodeMaxPool;
+  assign sound_transfer = transfer.region <= RegionScratch && transfer.words != '0 &&
+                          transfer.inner.count != '0 && transfer.middle.count != '0 &&
+                          transfer.outer.count != '0;
+  assign sound_compute = is_sound(op.y) && is_sound(op.x) && op.images != '0 &&
+                         op.channels != '0 && op.first_lane < 8'(Lanes) && op.low <= op.high &&
+                         (op.output_.wide || op.high[15:8] == '0) &&
+                         (pools || (op.input_words != '0 && op.group_blocks != '0));
+
+  logic convolves_q, writes_input_q;
+  logic [15:0] blocks_q;
+
+  always_ff @(posedge clk_i) begin
+    load_o <= rst_ni && arrived_q && transfer.opcode == OpcodeLoad && sound_transfer;
+    store_o <= rst_ni && arrived_q && transfer.opcode == OpcodeStore && sound_transfer &&
+               transfer.region != RegionInput;
+    compute_o <= rst_ni && arrived_q && (convolves || pools) && sound_compute;
+    writes_input_q <= transfer.opcode == OpcodeStore && transfer.region == RegionInput;
+    convolves_q <= convolves;
+    blocks_q <= 16'((17'(op.channels) + 17'(op.first_lane[$clog2(Columns)-1:0]) + 17'(Columns - 1))
+                    >> $clog2(Columns));
+  end
+
+  // ---- Dealing ----
+
+  assign transfer_o = '{index: dealt_q, op: transfer};
+  assign stream_o = '{
+    index: dealt_q, weights: op.weights, blocks: blocks_q, has_tiles: convolves_q,
+    row_taps: op.y.taps, column_taps: op.x.taps, words: op.input_words
+  };
+
+  always_comb begin
+    entry_o = '{index: dealt_q, blocks: blocks_q, op: op};
+    if (!convolves_q) entry_o.op.input_words = 16'd1;
+  end
+
+  logic deals;
+  assign deals = load_o || store_o || compute_o;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) dealt_q <= '0;
+    else if (deals) dealt_q <= dealt_q + 1'b1;
+    dealt_all_o <= rst_ni && dealt_q == total;
+
+    report_o <= '{fault: FaultNone, index: dealt_q};
+    if (strays) report_o.fault <= FaultStrayAccess;
+    if (checked_q && !deals) begin
+      report_o.fault <= writes_input_q ? FaultStrayAccess : FaultBadInstruction;
+    end
+  end
+
+  logic unused_bits;
+  assign unused_bits = ^bits_q;
+endmodule

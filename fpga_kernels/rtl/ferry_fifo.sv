@@ -1,0 +1,51 @@
+`include "ferry_assert.svh"
+
+// A queue in block or distributed RAM, whose oldest entry waits in the RAM's output register. An
+// entry shows two cycles after it is pushed.
+module ferry_fifo #(
+  parameter int Width = 1,
+  parameter int Depth = 2   // A power of two.
+) (
+  input  logic clk_i,
+  input  logic rst_ni,
+
+  input  logic             push_i,
+  input  logic [Width-1:0] data_i,
+
+  output logic             valid_o,
+  output logic [Width-1:0] data_o,
+  input  logic             pop_i,
+
+  output logic [$clog2(Depth):0] level_o  // Pushed and not yet popped.
+);
+  localparam int IndexBits = $clog2(Depth);
+  typedef logic [IndexBits:0] level_t;
+
+  logic [Width-1:0] entries[Depth];
+  level_t written_q, read_q;
+
+  logic read;
+  assign read = written_q != read_q && (!valid_o || pop_i);
+
+  always_ff @(posedge clk_i) begin
+    if (push_i) entries[written_q[IndexBits-1:0]] <= data_i;
+    if (read) data_o <= entries[read_q[IndexBits-1:0]];
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) begin
+      written_q <= '0;
+      read_q <= '0;
+      valid_o <= 1'b0;
+      level_o <= '0;
+    end else begin
+      if (push_i) written_q <= written_q + 1'b1;
+      if (read) read_q <= read_q + 1'b1;
+      valid_o <= read || (valid_o && !pop_i);
+      if (push_i != pop_i) level_o <= push_i ? level_o + 1'b1 : level_o - 1'b1;
+    end
+  end
+
+  `FERRY_ASSERT(NoOverflow, push_i |-> level_o != level_t'(Depth))
+  `FERRY_ASSERT(NoUnderflow, pop_i |-> valid_o)
+endmodule

@@ -1,0 +1,166 @@
+// Generated from fpga_kernels/engine.toml by scripts/generate. Do not edit.
+// A packed struct starts at its top bit, so fields are listed last first.
+package ferry_isa_pkg;
+
+  // Of this description. An overlay built from another version is refused.
+  localparam int Version = 1;
+  // Width of the memory port. Regions start on a beat and hold whole beats.
+  localparam int BeatBytes = 64;
+  // Most products, or pooled values, in one sum.
+  localparam int MaxProducts = 65536;
+
+  // What an instruction does. Any other value, 0 included, is a fault.
+  typedef enum logic [7:0] {
+    OpcodeLoad = 8'd1,
+    OpcodeStore = 8'd2,
+    OpcodeConvolve = 8'd3,
+    OpcodeSumPool = 8'd4,
+    OpcodeMaxPool = 8'd5
+  } opcode_e;
+
+  // The card memory that a transfer addresses.
+  typedef enum logic [7:0] {
+    RegionInput = 8'd0,
+    RegionOutput = 8'd1,
+    RegionScratch = 8'd2
+  } region_e;
+
+  // Why a job stopped early.
+  typedef enum logic [7:0] {
+    FaultNone = 8'd0,
+    FaultBadInstruction = 8'd1,
+    FaultStrayAccess = 8'd2,
+    FaultBusError = 8'd3,
+    FaultDeadlock = 8'd4
+  } fault_e;
+
+  // An instruction starts once each queue has finished this many instructions of the job.
+  typedef struct packed {
+    logic [23:0] stores;
+    logic [23:0] computes;
+    logic [23:0] loads;
+  } waits_t;
+
+  // One level of a transfer's walk through its region.
+  typedef struct packed {
+    logic [31:0] stride;
+    logic [23:0] count;
+  } loop_t;
+
+  // `load` and `store`: runs of words, strided in the region and end to end on the chip.
+  typedef struct packed {
+    loop_t outer;
+    loop_t middle;
+    loop_t inner;
+    logic [23:0] words;
+    logic [23:0] address;
+    logic [39:0] offset;
+    region_e region;
+    waits_t after;
+    opcode_e opcode;
+  } transfer_t;
+  localparam int TransferBytes = 128;
+
+  // A feature map in activation memory. Addresses and strides count words.
+  typedef struct packed {
+    logic wide;
+    logic [23:0] plane_stride;
+    logic [23:0] image_stride;
+    logic [23:0] row_stride;
+    logic [23:0] pixel_stride;
+    logic [23:0] address;
+  } view_t;
+
+  // A window's walk. Tap t of output o reads input o * stride + t * dilation - padding.
+  typedef struct packed {
+    logic [15:0] padding;
+    logic [15:0] dilation;
+    logic [15:0] stride;
+    logic [15:0] taps;
+    logic [15:0] outputs;
+    logic [15:0] inputs;
+  } axis_t;
+
+  // `convolve`, `sum_pool` and `max_pool`: one tile of a layer, requantised.
+  typedef struct packed {
+    logic [15:0] high;
+    logic [15:0] low;
+    logic [15:0] residual_zero;
+    logic [15:0] pad_code;
+    logic [31:0] weights;
+    logic [15:0] group_blocks;
+    logic [15:0] input_words;
+    logic [15:0] channels;
+    logic [7:0] first_lane;
+    axis_t x;
+    axis_t y;
+    logic [15:0] images;
+    logic add_residual;
+    view_t residual;
+    view_t output_;
+    view_t input_;
+    waits_t after;
+    opcode_e opcode;
+  } compute_t;
+  localparam int ComputeBytes = 128;
+
+  // Turns one output channel's sums into codes. Every bit pattern is valid.
+  typedef struct packed {
+    logic [4:0] post_shift;
+    logic [4:0] pre_shift;
+    logic [15:0] zero_point;
+    logic signed [23:0] residual_multiplier;
+    logic signed [15:0] negative_multiplier;
+    logic signed [15:0] multiplier;
+    logic signed [39:0] bias;
+  } requant_t;
+  localparam int RequantBytes = 16;
+
+  // The parameters that an engine is built with.
+  typedef struct packed {
+    logic [31:0] weight_bytes;
+    logic [23:0] activation_words;
+    logic [15:0] accumulators;
+    logic [7:0] columns;
+    logic [7:0] lanes;
+  } engine_shape_t;
+
+  // Written last by every job, also by one with no instructions.
+  typedef struct packed {
+    logic [47:0] transfer_cycles;
+    logic [47:0] weight_cycles;
+    logic [47:0] busy_cycles;
+    logic [47:0] cycles;
+    logic [31:0] instruction;
+    fault_e fault;
+    engine_shape_t shape;
+    logic [15:0] version;
+    logic [63:0] job;
+  } status_t;
+  localparam int StatusBytes = 64;
+
+  // Byte offsets on the control port.
+  localparam int RegControl = 'h00;
+  localparam int RegGlobalInterruptEnable = 'h04;
+  localparam int RegInterruptEnable = 'h08;
+  localparam int RegInterruptStatus = 'h0c;
+  localparam int RegFault = 'h70;
+  localparam int RegFaultInstruction = 'h74;
+  localparam int RegArguments = 'h10;
+
+  typedef struct packed {
+    logic [63:0] job;
+    logic [63:0] scratch_bytes;
+    logic [63:0] output_bytes;
+    logic [63:0] input_bytes;
+    logic [63:0] constants_bytes;
+    logic [63:0] program_bytes;
+    logic [63:0] status;
+    logic [63:0] scratch;
+    logic [63:0] output_;
+    logic [63:0] input_;
+    logic [63:0] constants;
+    logic [63:0] program_;
+  } arguments_t;
+
+endpackage

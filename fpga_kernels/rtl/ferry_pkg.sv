@@ -1,0 +1,185 @@
+// What the engine's modules share, beyond the instruction set.
+//
+// Resets are synchronous, as the FPGA's memories and DSPs want them, and reach control state only.
+package ferry_pkg;
+  import ferry_isa_pkg::*;
+
+  // ---- Card memory ----
+
+  localparam int BeatBits = 8 * BeatBytes;
+  // A burst stays within an aligned block of this many beats, and so never crosses 4 KiB.
+  localparam int BurstBeats = 16;
+
+  typedef logic [BeatBits-1:0] beat_t;
+
+  // An instruction's place in its program.
+  typedef logic [31:0] index_t;
+
+  typedef struct packed {
+    logic [63:0] address;
+    logic [63:0] bytes;
+  } buffer_t;
+
+  // Consecutive units, which are words or beats, of a buffer.
+  typedef struct packed {
+    logic [40:0] offset;
+    logic [23:0] length;
+  } run_t;
+
+  typedef struct packed {
+    logic [63:0] address;
+    logic [$clog2(BurstBeats)-1:0] last_beat;
+  } burst_t;
+
+  // The units of a burst that belong to its run, counted from the start of its first beat.
+  typedef struct packed {
+    logic [5:0] first;
+    logic [5:0] last;
+  } piece_t;
+
+  // Who reads card memory.
+  localparam int Readers = 3;
+  localparam int ReadProgram = 0;
+  localparam int ReadLoad = 1;
+  localparam int ReadWeights = 2;
+
+  typedef struct packed {
+    burst_t burst;
+    index_t index;
+  } read_request_t;
+
+  // A burst is announced before its first beat.
+  typedef struct packed {
+    logic announce;
+    burst_t burst;
+    logic beat;
+    logic last;
+    logic [BeatBytes-1:0] strobes;
+  } write_request_t;
+
+  typedef struct packed {
+    fault_e fault;
+    index_t index;
+  } report_t;
+
+  // What the compute queue did with a cycle.
+  typedef struct packed {
+    logic busy;
+    logic awaits_weights;
+    logic awaits_transfer;
+  } activity_t;
+
+  // ---- Activation memory ----
+
+  // Cycles from a granted read to its word.
+  localparam int ActivationLatency = 5;
+
+  // The top bit sticks once set, so that an address which overflows stays out of range.
+  typedef logic [24:0] word_address_t;
+
+  function automatic word_address_t advance(word_address_t address, word_address_t stride);
+    word_address_t sum = {1'b0, address[23:0]} + {1'b0, stride[23:0]};
+    return {sum[24] | address[24] | stride[24], sum[23:0]};
+  endfunction
+
+  typedef struct packed {
+    logic valid;
+    word_address_t address;
+  } access_t;
+
+  // ---- Loops ----
+
+  // A loop counter that knows its last step a cycle ahead, which keeps comparisons out of the
+  // paths that decide what a loop nest does next.
+  typedef struct packed {
+    logic [23:0] left;
+    logic last;
+  } count_t;
+
+  function automatic count_t count_from(logic [23:0] steps);
+    return '{left: steps, last: steps == 24'd1};
+  endfunction
+
+  // After the last step, starts again from `steps`.
+  function automatic count_t count_on(count_t count, logic [23:0] steps);
+    count_t next = '{left: count.left - 24'd1, last: count.left == 24'd2};
+    return count.last ? count_from(steps) : next;
+  endfunction
+
+  // ---- The compute pipeline ----
+
+  // DSPs in one cascade. Two packed sums of 16 products are the most that stay apart.
+  localparam int ChainLength = 16;
+  // Cycles that the ring takes to read out a block's Requant records.
+  localparam int HeaderCycles = 4;
+  // From the sequencer's registers to the array's input, and from there to its sums.
+  localparam int ReaderLatency = ActivationLatency + 4;
+  localparam int ArrayLatency = ChainLength + 4;
+  // From reading an accumulator until its new value can be read.
+  localparam int AccumulatorLoop = 4;
+  localparam int RequantLatency = 8;
+
+  localparam int DotBits = 21;  // 64 products of two bytes.
+  localparam int SumBits = 40;  // MaxProducts products of a wide code and a byte.
+
+  // The ring is read a line at a time: four of a tile's rows, and at least a beat.
+  function automatic int line_bytes(int columns);
+    return 4 * columns > BeatBytes ? 4 * columns : BeatBytes;
+  endfunction
+
+  typedef struct packed {
+    index_t index;
+    transfer_t op;
+  } transfer_entry_t;
+
+  // For pooling, op.input_words is 1.
+  typedef struct packed {
+    index_t index;
+    logic [15:0] blocks;
+    compute_t op;
+  } compute_entry_t;
+
+  // All that the weight fetcher needs of a compute instruction.
+  typedef struct packed {
+    index_t index;
+    logic [31:0] weights;
+    logic [15:0] blocks;
+    logic has_tiles;
+    logic [15:0] row_taps;
+    logic [15:0] column_taps;
+    logic [15:0] words;
+  } stream_t;
+
+  // Which of its word's blocks a block is.
+  typedef logic [2:0] position_t;
+
+  // An input word to read. Outside the input's extent it is padding.
+  typedef struct packed {
+    logic valid;
+    logic high;  // Of a wide code's two bytes.
+    logic signed [33:0] y;
+    logic signed [33:0] x;
+    word_address_t plane;
+  } tap_t;
+
+  // Tells the ring that a pass starts. All zero in other cycles.
+  typedef struct packed {
+    logic header;  // The first pass of a block.
+    logic tile;
+    logic fresh;   // The tile has not been read before.
+    logic rewind;  // Back to the block's first tile, for another chunk of pixels.
+    position_t position;
+  } pass_t;
+
+  // Travels beside a pixel's word, and tells the columns what to do with its sums.
+  typedef struct packed {
+    logic valid;
+    logic new_block;
+    logic first_pass;
+    logic last_pass;
+    logic frees_header;
+    logic frees_tile;
+    logic [14:0] slot;
+  } pixel_tag_t;
+
+endpackage

@@ -1,0 +1,86 @@
+// Runs one store at a time: reads each burst's words, and packs them into beats.
+module ferry_store
+  import ferry_isa_pkg::*;
+  import ferry_pkg::*;
+#(
+  parameter int Lanes = 64
+) (
+  input  logic clk_i,
+  input  logic rst_ni,
+
+  input  arguments_t arguments_i,
+  input  logic       start_i,
+  input  transfer_t  op_i,
+  output logic       finished_o,
+  output logic       strays_o,
+
+  output access_t            read_o,
+  input  logic               granted_i,
+  input  logic [8*Lanes-1:0] word_i,
+
+  output write_request_t request_o,
+  output beat_t          beat_o,
+  input  logic           port_has_room_i,
+  input  logic           port_idle_i
+);
+  localparam int BeatWords = BeatBytes / Lanes;
+
+  logic burst_valid, takes_burst, walker_idle;
+  burst_t burst;
+  piece_t piece;
+  assign takes_burst = burst_valid && port_has_room_i && !read_o.valid;
+
+  ferry_transfer_walker #(.Lanes(Lanes)) u_walker (
+    .clk_i, .rst_ni,
+    .arguments_i, .start_i, .op_i,
+    .valid_o(burst_valid), .burst_o(burst), .piece_o(piece), .taken_i(takes_burst),
+    .idle_o(walker_idle), .strays_o
+  );
+
+  piece_t unread_q;
+  logic last_word, running_q, finishes;
+  assign last_word = unread_q.first == unread_q.last;
+  assign finishes = running_q && walker_idle && port_idle_i;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) begin
+      running_q <= 1'b0;
+      finished_o <= 1'b0;
+      read_o.valid <= 1'b0;
+    end else begin
+      running_q <= start_i || (running_q && !finishes);
+      finished_o <= finishes;
+      read_o.valid <= takes_burst || (read_o.valid && !(granted_i && last_word));
+    end
+
+    if (takes_burst) unread_q <= piece;
+    else if (granted_i) unread_q.first <= unread_q.first + 1'b1;
+
+    if (start_i) read_o.address <= 25'(op_i.address);
+    else if (granted_i) read_o.address <= advance(read_o.address, 25'd1);
+  end
+
+  logic [BeatWords-1:0] part, arrives;  // One bit set: the word's place in its beat.
+  logic arrives_last;
+  assign part = BeatWords'(granted_i) << (int'(unread_q.first) % BeatWords);
+
+  ferry_delay #(.Width(BeatWords + 1), .Cycles(ActivationLatency)) u_arrival (
+    .clk_i, .rst_ni, .data_i({part, granted_i && last_word}), .data_o({arrives, arrives_last})
+  );
+
+  logic full_q, last_q;
+  logic [BeatBytes-1:0] strobes_q;
+
+  always_ff @(posedge clk_i) begin
+    full_q <= rst_ni && (arrives_last || arrives[BeatWords-1]);
+    last_q <= arrives_last;
+    for (int i = 0; i < BeatWords; i++) begin
+      if (arrives[i]) beat_o[8*Lanes*i+:8*Lanes] <= word_i;
+      if (arrives[i] || full_q || !rst_ni) strobes_q[Lanes*i+:Lanes] <= {Lanes{arrives[i]}};
+    end
+  end
+
+  assign request_o = '{
+    announce: takes_burst, burst: burst, beat: full_q, last: last_q, strobes: strobes_q
+  };
+endmodule

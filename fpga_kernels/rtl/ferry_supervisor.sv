@@ -1,0 +1,122 @@
+// Takes a job from start to done. However the program ends, the steps are the same: start no more
+// bursts, reset the core, let the bus drain, and write the status block.
+module ferry_supervisor
+  import ferry_isa_pkg::*;
+  import ferry_pkg::*;
+#(
+  parameter engine_shape_t Shape = '0
+) (
+  input  logic clk_i,
+  input  logic rst_ni,
+
+  input  logic       started_i,
+  input  arguments_t arguments_i,
+  output logic       done_o,
+  output report_t    report_o,  // The job's first fault.
+
+  output logic      core_rst_no,
+  input  logic      core_done_i,
+  input  report_t   core_report_i,
+  input  activity_t activity_i,
+
+  output logic   ports_rst_no,
+  output logic   reads_open_o,
+  output logic   writes_open_o,
+  input  logic   bus_quiet_i,
+  input  logic   writes_idle_i,
+  input  logic   read_failed_i,
+  input  index_t read_index_i,
+  input  logic   write_failed_i,
+  input  index_t write_index_i,
+
+  output logic           owns_writes_o,
+  output write_request_t write_o,
+  output beat_t          beat_o
+);
+  localparam int ByteBits = $clog2(BeatBytes);
+
+  typedef enum logic [2:0] {Idle, Check, Run, Drain, Flush, Report, Acknowledge, Done} state_e;
+  state_e state_q, state_d;
+
+  // A buffer that starts inside a beat cannot be used without touching what lies before it.
+  logic status_misaligned, misaligned, cut_short;
+  assign status_misaligned = ByteBits'(arguments_i.status) != '0;
+  assign misaligned = status_misaligned ||
+                      ByteBits'(arguments_i.program_ | arguments_i.constants | arguments_i.input_ |
+                                arguments_i.output_ | arguments_i.scratch) != '0;
+  assign cut_short = $clog2(ComputeBytes)'(arguments_i.program_bytes) != '0;
+
+  logic faulted, fails;
+  assign faulted = report_o.fault != FaultNone;
+  assign fails = read_failed_i || write_failed_i || core_report_i.fault != FaultNone;
+
+  always_comb begin
+    state_d = state_q;
+    unique case (state_q)
+      Idle: if (started_i) state_d = Check;
+      Check: state_d = faulted ? Drain : Run;
+      Run: if (fails || core_done_i) state_d = Drain;
+      Drain: if (bus_quiet_i && !core_rst_no) state_d = Flush;
+      Flush: state_d = status_misaligned ? Done : Report;
+      Report: state_d = Acknowledge;
+      Acknowledge: if (writes_idle_i) state_d = Done;
+      Done: state_d = Idle;
+    endcase
+  end
+
+  always_ff @(posedge clk_i) begin
+    state_q <= rst_ni ? state_d : Idle;
+    // The core outlives the open ports by a cycle, so a burst being accepted stays whole.
+    core_rst_no <= rst_ni && state_q == Run;
+    ports_rst_no <= rst_ni && state_d != Flush && state_d != Idle;
+    owns_writes_o <= state_d != Run;
+  end
+
+  assign reads_open_o = state_q == Run;
+  assign writes_open_o = state_q == Run || state_q == Acknowledge;
+  assign done_o = state_q == Done;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) begin
+      report_o <= '{fault: FaultNone, index: '0};
+    end else if (state_q == Idle && started_i) begin
+      report_o.fault <= misaligned ? FaultStrayAccess : cut_short ? FaultBadInstruction : FaultNone;
+      report_o.index <= '0;
+    end else if (state_q == Run && fails) begin
+      if (read_failed_i) report_o <= '{fault: FaultBusError, index: read_index_i};
+      else if (write_failed_i) report_o <= '{fault: FaultBusError, index: write_index_i};
+      else report_o <= core_report_i;
+    end else if (state_q == Acknowledge && write_failed_i && !faulted) begin
+      report_o.fault <= FaultBusError;  // Of the status block itself: only the register tells.
+    end
+  end
+
+  logic [47:0] cycles_q, busy_q, weights_q, transfers_q;
+
+  always_ff @(posedge clk_i) begin
+    if (state_q == Idle) begin
+      {cycles_q, busy_q, weights_q, transfers_q} <= '0;
+    end else begin
+      cycles_q <= cycles_q + 1'b1;
+      if (core_rst_no && activity_i.busy) busy_q <= busy_q + 1'b1;
+      if (core_rst_no && activity_i.awaits_weights) weights_q <= weights_q + 1'b1;
+      if (core_rst_no && activity_i.awaits_transfer) transfers_q <= transfers_q + 1'b1;
+    end
+  end
+
+  status_t status;
+  assign status = '{
+    job: arguments_i.job, version: 16'(Version), shape: Shape,
+    fault: report_o.fault, instruction: report_o.index,
+    cycles: cycles_q, busy_cycles: busy_q, weight_cycles: weights_q, transfer_cycles: transfers_q
+  };
+
+  assign beat_o = (8 * StatusBytes)'(status);
+  assign write_o = '{
+    announce: state_q == Report, burst: '{address: arguments_i.status, last_beat: '0},
+    beat: state_q == Report, last: 1'b1, strobes: '1
+  };
+
+  logic unused_arguments;
+  assign unused_arguments = ^arguments_i;
+endmodule
