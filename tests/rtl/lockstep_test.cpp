@@ -1,0 +1,54 @@
+// The RTL against the reference, on random verified programs.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "rtl/bench.h"
+
+namespace ferry::test {
+namespace {
+
+/// $FERRY_RTL_ROUNDS multiplies the number of programs, for a long run.
+std::uint32_t rounds() {
+  const char* text = std::getenv("FERRY_RTL_ROUNDS");
+  return text != nullptr ? std::stoi(text) : 1;
+}
+
+void expect_lockstep(const isa::EngineShape& shape, const rtl::MemoryTiming& timing,
+                     std::uint32_t first_seed, std::uint32_t programs) {
+  Bench bench(shape, timing);
+  for (std::uint32_t seed = first_seed; seed < first_seed + programs * rounds(); ++seed) {
+    const RandomJob job = random_job(shape, seed);
+    std::string listing = "seed " + std::to_string(seed);
+    for (const auto& instruction : job.program.instructions) {
+      listing += "\n" + isa::disassemble(instruction);
+    }
+    SCOPED_TRACE(listing);
+
+    const isa::Status status = bench.run(job);
+    ASSERT_EQ(name_of(status.fault), "none") << "at instruction " << status.instruction;
+    ASSERT_EQ(status.job, bench.argument(isa::Argument::job));
+    const std::vector<std::uint8_t>& output = bench.buffer(isa::Argument::output);
+    const auto wrong = std::mismatch(output.begin(), output.end(), job.expected_output.begin());
+    ASSERT_TRUE(wrong.first == output.end()) << "byte " << wrong.first - output.begin() << " is "
+                                             << int{*wrong.first} << ", not " << int{*wrong.second};
+  }
+}
+
+TEST(Lockstep, NarrowShape) { expect_lockstep(kNarrowShape, {}, 0, 100); }
+TEST(Lockstep, NarrowShapeWithInstantMemory) {
+  expect_lockstep(kNarrowShape, kInstantMemory, 100'000, 100);
+}
+TEST(Lockstep, NarrowShapeWithHostileMemory) {
+  expect_lockstep(kNarrowShape, kHostileMemory, 200'000, 60);
+}
+TEST(Lockstep, SmallShape) { expect_lockstep(kSmallShape, {}, 300'000, 100); }
+TEST(Lockstep, SmallShapeWithHostileMemory) {
+  expect_lockstep(kSmallShape, kHostileMemory, 400'000, 60);
+}
+TEST(Lockstep, ShippedShape) { expect_lockstep(kShippedShape, {}, 500'000, 12); }
+
+}  // namespace
+}  // namespace ferry::test
