@@ -1,0 +1,1 @@
+ferry_component(cycles USES isa)

@@ -1,0 +1,1 @@
+ferry_test(cycles USES cycles rtl_bench)
