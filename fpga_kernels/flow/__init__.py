@@ -1,0 +1,1 @@
+"""From the RTL to netlists and xclbins."""
