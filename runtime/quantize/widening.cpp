@@ -9,7 +9,7 @@ namespace ferry {
 namespace {
 
 /// The share of the outputs' variance that rounding activations may add.
-constexpr double kTolerance = 0.004;
+constexpr double kTolerance = 0.02;
 constexpr std::size_t kProbeSamples = 8;
 constexpr std::int64_t kSmallResult = 1 << 16;
 
