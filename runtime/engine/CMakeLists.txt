@@ -1,0 +1,1 @@
+ferry_component(engine USES base graph compile cpu device image)

@@ -1,0 +1,24 @@
+#include "engine/guard.h"
+
+#include <new>
+#include <system_error>
+
+#include "base/fail.h"
+
+namespace ferry::engine {
+
+void throw_as_error(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    fail(ErrorCode::limit_exceeded, "out of memory");
+  } catch (const std::system_error& error) {
+    fail(ErrorCode::io, "{}", error.what());
+  } catch (const std::exception& error) {
+    fail(ErrorCode::internal, "internal error: {}\nplease report this", error.what());
+  }
+}
+
+}  // namespace ferry::engine
