@@ -1,0 +1,96 @@
+#include "ferry/classifier.h"
+
+#include "api/session.h"
+#include "base/fail.h"
+#include "engine/guard.h"
+
+namespace ferry {
+namespace {
+
+using engine::guard;
+using engine::WhenFull;
+
+/// Pixels may be borrowed only by a call that outlasts its requests.
+enum class Pixels { borrow, copy };
+
+std::vector<Future<Predictions>> start(const std::shared_ptr<detail::Session>& session,
+                                       std::span<const Image> images, int top, Pixels pixels,
+                                       WhenFull when_full) {
+  if (top < 1) fail(ErrorCode::invalid_argument, "top is {}, but must be at least 1", top);
+  std::vector<engine::Request> requests;
+  std::vector<std::shared_ptr<Predictions>> results;
+  for (const Image& image : images) {
+    const auto& result = results.emplace_back(std::make_shared<Predictions>());
+    const auto deliver = [result, top, model = session.get()](std::int64_t /*sample*/,
+                                                              engine::Outputs outputs) {
+      *result = model->scores.value().best(outputs.front(), top);
+      const std::vector<std::string>& names = model->labels.names;
+      for (Prediction& one : *result) {
+        one.label = one.index < std::ssize(names) ? names[one.index] : std::to_string(one.index);
+      }
+    };
+    const engine::Picture picture{pixels == Pixels::copy ? image.owned() : image,
+                                  &session->picture_input(0)};
+    requests.push_back({.inputs = {picture}, .deliver = deliver});
+  }
+
+  std::vector<Future<Predictions>> futures;
+  for (auto& claim : api::submit(session, std::move(requests), when_full)) {
+    futures.emplace_back(std::move(claim), results[futures.size()]);
+  }
+  return futures;
+}
+
+}  // namespace
+
+Classifier::Classifier(const std::string& name, const Options& options)
+    : Classifier(Model(name, options)) {}
+
+Classifier::Classifier(const Model& model) : model_(model) {
+  const detail::Session& session = *model.session_;
+  if (session.inputs.size() != 1 || session.outputs.size() != 1) {
+    fail(ErrorCode::invalid_argument,
+         "a classifier has one input and one output, but this model has {} and {}\n"
+         "choose them with --input-node and --output-node, or use `ferry run`",
+         session.inputs.size(), session.outputs.size());
+  }
+  if (!session.scores) {
+    fail(ErrorCode::invalid_argument,
+         "output \"{}\", of shape {}, is not a score for each class\n"
+         "choose another with --output-node, or use `ferry run`",
+         session.outputs[0].name, shape_text(session.outputs[0].shape));
+  }
+  static_cast<void>(session.picture_input(0));
+}
+
+Predictions Classifier::classify(const Image& image, int top) const {
+  return std::move(classify({&image, 1}, top).front());
+}
+
+std::vector<Predictions> Classifier::classify(std::span<const Image> images, int top) const {
+  return guard([&] {
+    std::vector<Predictions> results;
+    for (auto& future : start(model_.session_, images, top, Pixels::borrow, WhenFull::wait)) {
+      results.push_back(future.get());
+    }
+    return results;
+  });
+}
+
+Future<Predictions> Classifier::submit(const Image& image, int top) const {
+  return std::move(submit({&image, 1}, top).front());
+}
+
+std::vector<Future<Predictions>> Classifier::submit(std::span<const Image> images, int top) const {
+  return guard([&] { return start(model_.session_, images, top, Pixels::copy, WhenFull::wait); });
+}
+
+std::optional<Future<Predictions>> Classifier::try_submit(const Image& image, int top) const {
+  return guard([&]() -> std::optional<Future<Predictions>> {
+    auto futures = start(model_.session_, {&image, 1}, top, Pixels::copy, WhenFull::decline);
+    if (futures.empty()) return std::nullopt;
+    return std::move(futures.front());
+  });
+}
+
+}  // namespace ferry

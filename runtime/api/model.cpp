@@ -1,0 +1,117 @@
+#include "ferry/model.h"
+
+#include <algorithm>
+
+#include "api/session.h"
+#include "api/setup.h"
+#include "api/shapes.h"
+#include "base/fail.h"
+#include "engine/guard.h"
+
+namespace ferry {
+namespace {
+
+using engine::guard;
+using engine::WhenFull;
+using Tensors = std::vector<Tensor>;
+
+/// Borrows from `inputs`, which the request keeps alive only if `owner` does.
+engine::Request request_for(const detail::Session& session, const std::vector<Input>& inputs,
+                            const std::shared_ptr<const void>& owner) {
+  const Graph& graph = session.graph();
+  if (inputs.size() != graph.inputs.size()) {
+    fail(ErrorCode::invalid_argument, "the model takes {} inputs, but was given {}",
+         graph.inputs.size(), inputs.size());
+  }
+  engine::Request request;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    std::int64_t samples = 1;
+    if (const auto* tensor = std::get_if<Tensor>(&inputs[i])) {
+      samples = api::count_samples(graph.values[graph.inputs[i]], tensor->shape, tensor->values);
+      request.inputs.emplace_back(SharedArray<float>(owner, tensor->values));
+    } else {
+      request.inputs.emplace_back(
+          engine::Picture{std::get<Image>(inputs[i]), &session.picture_input(i)});
+    }
+    if (i > 0 && samples != request.samples) {
+      fail(ErrorCode::invalid_argument, "input \"{}\" has a batch of {}, but \"{}\" one of {}",
+           session.inputs[0].name, request.samples, session.inputs[i].name, samples);
+    }
+    request.samples = samples;
+  }
+  return request;
+}
+
+std::shared_ptr<Tensors> allocate_outputs(const detail::Session& session, std::int64_t samples) {
+  auto outputs = std::make_shared<Tensors>();
+  for (const TensorInfo& info : session.outputs) {
+    Shape shape = api::batched(info.shape, samples);
+    const auto elements = static_cast<std::uint64_t>(element_count(shape));
+    if (elements > session.engine.setup().memory_limit / sizeof(float)) {
+      fail(ErrorCode::limit_exceeded,
+           "output \"{}\" of shape {} is larger than the memory limit\nrun fewer samples at a time",
+           info.name, shape_text(shape));
+    }
+    outputs->push_back({std::move(shape), std::vector<float>(elements)});
+  }
+  return outputs;
+}
+
+std::optional<Future<Tensors>> start(const std::shared_ptr<detail::Session>& session,
+                                     engine::Request request, WhenFull when_full) {
+  const auto results = allocate_outputs(*session, request.samples);
+  request.deliver = [results](std::int64_t sample, engine::Outputs outputs) {
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      std::ranges::copy(outputs[i], (*results)[i].values.begin() + sample * std::ssize(outputs[i]));
+    }
+  };
+  auto claims = api::submit(session, {std::move(request)}, when_full);
+  if (claims.empty()) return std::nullopt;
+  return Future<Tensors>(std::move(claims.front()), results);
+}
+
+std::optional<Future<Tensors>> start_owning(const std::shared_ptr<detail::Session>& session,
+                                            std::vector<Input> inputs, WhenFull when_full) {
+  return guard([&] {
+    for (Input& input : inputs) {
+      if (auto* image = std::get_if<Image>(&input)) *image = image->owned();
+    }
+    const auto owned = std::make_shared<const std::vector<Input>>(std::move(inputs));
+    return start(session, request_for(*session, *owned, owned), when_full);
+  });
+}
+
+}  // namespace
+
+Model::Model(const std::string& name, const Options& options)
+    : session_(
+          guard([&] { return api::open_session(name, options, {}, api::open_setup(options)); })) {}
+
+Model::Model(std::shared_ptr<detail::Session> session) : session_(std::move(session)) {
+  if (!session_) fail(ErrorCode::invalid_argument, "a model needs a name");
+}
+
+const std::vector<TensorInfo>& Model::inputs() const { return session_->inputs; }
+const std::vector<TensorInfo>& Model::outputs() const { return session_->outputs; }
+const std::vector<std::string>& Model::labels() const { return session_->labels.names; }
+const std::string& Model::device() const { return session_->device; }
+
+std::vector<LayerInfo> Model::layers() const {
+  return guard([&] { return api::layers_of(session_->graph(), device() != "cpu"); });
+}
+
+Tensors Model::run(const std::vector<Input>& inputs) const {
+  return guard([&] {
+    return start(session_, request_for(*session_, inputs, nullptr), WhenFull::wait).value().get();
+  });
+}
+
+Future<Tensors> Model::submit(std::vector<Input> inputs) const {
+  return start_owning(session_, std::move(inputs), WhenFull::wait).value();
+}
+
+std::optional<Future<Tensors>> Model::try_submit(std::vector<Input> inputs) const {
+  return start_owning(session_, std::move(inputs), WhenFull::decline);
+}
+
+}  // namespace ferry

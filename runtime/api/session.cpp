@@ -1,0 +1,104 @@
+#include "api/session.h"
+
+#include "base/fail.h"
+#include "quantize/quantize.h"
+
+namespace ferry::detail {
+namespace {
+
+std::vector<TensorInfo> describe(const Graph& graph, const std::vector<ValueId>& values) {
+  std::vector<TensorInfo> infos;
+  infos.reserve(values.size());
+  for (const ValueId value : values) {
+    infos.push_back({graph.values[value].name, graph.values[value].shape});
+  }
+  return infos;
+}
+
+/// An input that cannot take pictures is no fault until it is given one.
+std::vector<std::variant<engine::PictureInput, Error>> picture_inputs(const Network& network) {
+  std::vector<std::variant<engine::PictureInput, Error>> pictures;
+  for (const ValueId input : network.graph.inputs) {
+    try {
+      pictures.emplace_back(engine::PictureInput(network.graph, input, network.preprocessing));
+    } catch (const Error& error) {
+      pictures.emplace_back(error);
+    }
+  }
+  return pictures;
+}
+
+std::optional<api::Scores> only_scores(const Graph& graph) {
+  return graph.outputs.size() == 1 ? api::scores_of(graph, graph.outputs.front()) : std::nullopt;
+}
+
+}  // namespace
+
+Session::Session(Network network, Labels class_labels, engine::Setup setup)
+    : device(setup.device ? setup.device->kind() : "cpu"),
+      preprocessing(network.preprocessing),
+      labels(std::move(class_labels)),
+      inputs(describe(network.graph, network.graph.inputs)),
+      outputs(describe(network.graph, network.graph.outputs)),
+      scores(only_scores(network.graph)),
+      pictures(picture_inputs(network)),
+      engine(std::make_shared<const Graph>(std::move(network.graph)), std::move(setup)) {}
+
+const engine::PictureInput& Session::picture_input(std::size_t input) const {
+  if (const auto* error = std::get_if<Error>(&pictures[input])) {
+    throw Error(error->code(), error->what());
+  }
+  return std::get<engine::PictureInput>(pictures[input]);
+}
+
+Claim::~Claim() {
+  if (!ticket) return;
+  session->engine.dispatcher().cancel(*ticket);
+  session->engine.dispatcher().wait(*ticket);
+}
+
+}  // namespace ferry::detail
+
+namespace ferry::api {
+
+std::shared_ptr<detail::Session> open_session(const std::string& name, const Options& options,
+                                              const Extras& extras, engine::Setup setup) {
+  Network network;
+  Labels labels;
+  {
+    // In a scope of its own, so that the float weights are gone before the engine starts.
+    Loader loader(name, options, extras, setup);
+    network = setup.device ? loader.quantized() : loader.floating();
+    labels = loader.labels();
+  }
+  if (!labels.note.empty() && options.note) options.note(labels.note);
+  return with_context(name, [&] {
+    return std::make_shared<detail::Session>(std::move(network), std::move(labels),
+                                             std::move(setup));
+  });
+}
+
+std::vector<std::unique_ptr<detail::Claim>> submit(const std::shared_ptr<detail::Session>& session,
+                                                   std::vector<engine::Request> requests,
+                                                   engine::WhenFull when_full) {
+  // Made first: once a request is queued, nothing may fail before it has a claim.
+  std::vector<std::unique_ptr<detail::Claim>> claims(requests.size());
+  for (auto& claim : claims) claim = std::make_unique<detail::Claim>(session);
+
+  const auto tickets = session->engine.dispatcher().submit(std::move(requests), when_full);
+  claims.resize(tickets.size());
+  for (std::size_t i = 0; i < tickets.size(); ++i) claims[i]->ticket = tickets[i];
+  return claims;
+}
+
+std::vector<LayerInfo> layers_of(const Graph& graph, bool has_device) {
+  std::vector<LayerInfo> layers;
+  for (const Node& node : graph.nodes) {
+    LayerInfo& layer = layers.emplace_back(
+        LayerInfo{node.name, std::string(node.op_name()), node.placement != Placement::host});
+    if (!layer.on_device) layer.reason = has_device ? host_reason(graph, node) : "--device cpu";
+  }
+  return layers;
+}
+
+}  // namespace ferry::api

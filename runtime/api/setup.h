@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/engine.h"
+#include "ferry/options.h"
+
+namespace ferry::api {
+
+/// Throws invalid_argument for options that are wrong whatever the model. It touches nothing.
+void check_options(const Options& options);
+
+/// Checks the options, starts the threads and opens the device.
+engine::Setup open_setup(const Options& options);
+
+}  // namespace ferry::api

@@ -1,0 +1,11 @@
+#pragma once
+
+// The whole public API. docs/api.md is its manual.
+
+#include "ferry/classifier.h"
+#include "ferry/error.h"
+#include "ferry/future.h"
+#include "ferry/image.h"
+#include "ferry/model.h"
+#include "ferry/options.h"
+#include "ferry/preprocessing.h"
