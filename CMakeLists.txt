@@ -9,6 +9,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Component.cmake)
 
 add_subdirectory(runtime)
+add_subdirectory(host)
 
 if(FERRY_TESTS)
   enable_testing()

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/fail.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/report.h"
+#include "cli/running.h"
+
+namespace ferry::cli {
+namespace {
+
+struct Tally {
+  std::int64_t images = 0;
+  std::int64_t top1 = 0;
+  std::int64_t top5 = 0;
+
+  void add(const Predictions& top, std::int64_t truth) {
+    const auto found = std::ranges::find(top, truth, &Prediction::index);
+    ++images;
+    top1 += found == top.begin() ? 1 : 0;
+    top5 += found != top.end() ? 1 : 0;
+  }
+
+  [[nodiscard]] double share(std::int64_t hits) const {
+    return static_cast<double>(hits) / static_cast<double>(images);
+  }
+};
+
+/// `shifts` counts, for each difference, the images whose answer is their truth plus that.
+void warn_if_suspect(const Tally& all, std::int64_t classes,
+                     const std::map<std::int64_t, std::int64_t>& shifts, std::int64_t offset) {
+  const double chance = 1.0 / static_cast<double>(classes);
+  const double noise = 3 * std::sqrt(chance * (1 - chance) / static_cast<double>(all.images));
+  if (all.share(all.top1) > std::min(chance + noise + 0.01, (1 + chance) / 2)) return;
+
+  std::string advice = "check the preprocessing, and that truth and model number classes alike";
+  for (const std::int64_t shift : {-1, 1}) {
+    if (classes > 2 && shifts.contains(shift) && all.share(shifts.at(shift)) > 0.25 + noise) {
+      advice = fmt::format("with --label-offset {} it would be {:.1f}%", offset + shift,
+                           100 * all.share(shifts.at(shift)));
+    }
+  }
+  tell(fmt::format("warning: top-1 is {:.1f}%, no better than chance ({:.1f}%)\n{}",
+                   100 * all.share(all.top1), 100 * chance, advice));
+}
+
+Table class_table(const std::map<std::int64_t, Tally>& by_class, const Labels& labels) {
+  Table table{{"index", "images", "top1", "top5", "label"}};
+  for (const auto& [index, tally] : by_class) {
+    table.rows.push_back({index, tally.images, Datum::fraction(tally.share(tally.top1)),
+                          Datum::fraction(tally.share(tally.top5)),
+                          index < std::ssize(labels.names) ? labels.names[index] : Datum()});
+  }
+  return table;
+}
+
+/// People get a screenful: the classes that do worst.
+void keep_worst(std::map<std::int64_t, Tally>& by_class, std::size_t count) {
+  std::vector<std::pair<std::int64_t, Tally>> all(by_class.begin(), by_class.end());
+  std::ranges::stable_sort(all, {}, [](const auto& entry) {
+    return std::pair(entry.second.share(entry.second.top1), -entry.second.images);
+  });
+  all.resize(count);
+  by_class = {all.begin(), all.end()};
+}
+
+}  // namespace
+
+Exit eval_command(const Arguments& arguments) {
+  const SessionPointer session = open_session(arguments);
+  std::vector<LabelledImage> images;
+  Tally all;
+  std::map<std::int64_t, Tally> by_class;
+  std::map<std::int64_t, std::int64_t> shifts;
+  std::size_t done = 0;
+  const auto count = [&](const auto& path, const ClassifierStream::Outcome& outcome) {
+    const std::int64_t truth = images[done].label;
+    if (const auto* top = std::get_if<Predictions>(&outcome)) {
+      all.add(*top, truth);
+      by_class[truth].add(*top, truth);
+      ++shifts[top->front().index - truth];
+    } else {
+      tell_failure(path, std::get<Error>(outcome));
+    }
+    show_progress("evaluating", ++done, images.size());
+  };
+  auto stream = with_context(arguments.model, [&] { return ClassifierStream(session, 5, count); });
+
+  const std::int64_t classes = session->scores.value().classes;
+  images = read_truth(arguments, arguments.paths.front(), classes, session->labels);
+  for (const LabelledImage& image : images) stream.push({image.path});
+  stream.drain();
+  write_trace(arguments, *session);
+  if (all.images == 0) fail(ErrorCode::invalid_data, "no image could be classified");
+
+  constexpr std::size_t kScreenful = 20;
+  const std::int64_t failed = std::ssize(images) - all.images;
+  Report report{{{"images", all.images},
+                 {"top1", all.share(all.top1)},
+                 {"top5", all.share(all.top5)},
+                 {"failed", failed},
+                 {"device", session->device}},
+                "classes"};
+  if (arguments.format == Format::text && by_class.size() > kScreenful) {
+    report.summary = fmt::format("These are the worst {} of {} classes; --format csv lists all.\n",
+                                 kScreenful, by_class.size());
+    keep_worst(by_class, kScreenful);
+  }
+  report.table = class_table(by_class, session->labels);
+  report.summary +=
+      fmt::format("{} images on {}: top-1 {:.2f}%, top-5 {:.2f}%{}\n", all.images, session->device,
+                  100 * all.share(all.top1), 100 * all.share(all.top5),
+                  failed > 0 ? fmt::format("; {} more failed", failed) : "");
+  report.print(arguments.format);
+  warn_if_suspect(all, classes, shifts, arguments.label_offset);
+  return failed > 0 ? Exit::failed : Exit::done;
+}
+
+}  // namespace ferry::cli

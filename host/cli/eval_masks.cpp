@@ -1,0 +1,135 @@
+#include <deque>
+
+#include "base/fail.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/report.h"
+#include "cli/running.h"
+
+namespace ferry::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Pixels of one class.
+struct Overlap {
+  std::int64_t truth = 0;
+  std::int64_t answer = 0;
+  std::int64_t both = 0;
+};
+
+double ratio(std::int64_t part, std::int64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
+
+/// The image's place under its folder, as a PNG under the masks'.
+fs::path mask_path(const Arguments& arguments, const fs::path& image) {
+  const fs::path folder = arguments.paths.front();
+  const fs::path place = image == folder ? image.filename() : image.lexically_relative(folder);
+  fs::path mask = (arguments.masks / place).replace_extension(".png");
+  const fs::path upper_case = fs::path(mask).replace_extension(".PNG");
+  return !fs::exists(mask) && fs::exists(upper_case) ? upper_case : mask;
+}
+
+/// Checks every pixel as it is stored, before resizing could lose a stray one.
+Mask read_checked_mask(const Arguments& arguments, const fs::path& path, std::int64_t classes) {
+  Mask mask = read_mask(path);
+  for (std::size_t i = 0; i < mask.classes.size(); ++i) {
+    const std::int64_t value = mask.classes[i];
+    const std::int64_t label = value + arguments.label_offset;
+    if (value == arguments.ignore || (label >= 0 && label < classes)) continue;
+    fail(ErrorCode::invalid_data,
+         "{}: the label at row {}, column {} is {}, but the model's classes are {} to {}\n"
+         "if it marks pixels to leave out, give --ignore {}",
+         path.string(), i / mask.width, i % mask.width, value, -arguments.label_offset,
+         classes - 1 - arguments.label_offset, value);
+  }
+  return mask;
+}
+
+void add_overlaps(const Arguments& arguments, const Mask& truth, const Mask& answer,
+                  std::vector<Overlap>& overlaps) {
+  for (std::size_t i = 0; i < truth.classes.size(); ++i) {
+    if (truth.classes[i] == arguments.ignore) continue;
+    const std::int64_t label = truth.classes[i] + arguments.label_offset;
+    ++overlaps.at(label).truth;
+    ++overlaps.at(answer.classes[i]).answer;
+    if (label == answer.classes[i]) ++overlaps[label].both;
+  }
+}
+
+Report report_on(const std::vector<Overlap>& overlaps, std::int64_t images, std::int64_t failed,
+                 const detail::Session& session) {
+  Table table{{"index", "pixels", "iou", "label"}};
+  Overlap all;
+  double iou_sum = 0;
+  for (std::size_t index = 0; index < overlaps.size(); ++index) {
+    const auto [truth, answer, both] = overlaps[index];
+    if (truth + answer == 0) continue;
+    const double iou = ratio(both, truth + answer - both);
+    iou_sum += iou;
+    all.truth += truth;
+    all.both += both;
+    const std::vector<std::string>& names = session.labels.names;
+    table.rows.push_back(
+        {index, truth, Datum::fraction(iou), index < names.size() ? names[index] : Datum()});
+  }
+  if (all.truth == 0) fail(ErrorCode::invalid_data, "no pixel could be scored");
+
+  const double accuracy = ratio(all.both, all.truth);
+  const double mean_iou = iou_sum / static_cast<double>(table.rows.size());
+  return {{{"images", images},
+           {"pixel_accuracy", accuracy},
+           {"mean_iou", mean_iou},
+           {"failed", failed},
+           {"device", session.device}},
+          "classes",
+          table,
+          fmt::format("{} images on {}: pixel accuracy {:.2f}%, mean IoU {:.2f}%{}\n", images,
+                      session.device, 100 * accuracy, 100 * mean_iou,
+                      failed > 0 ? fmt::format("; {} more failed", failed) : "")};
+}
+
+}  // namespace
+
+Exit eval_masks_command(const Arguments& arguments) {
+  const SessionPointer session = open_session(arguments);
+  const Graph& graph = session->graph();
+  const auto map = api::class_map_of(graph, graph.outputs.front());
+  if (!map || graph.outputs.size() != 1) {
+    fail(ErrorCode::invalid_argument,
+         "{}: --masks needs a model whose one output has a class for each pixel\n"
+         "choose such an output with --output-node",
+         arguments.model);
+  }
+  if (!fs::is_directory(arguments.masks)) {
+    fail(ErrorCode::not_found, "{}: there is no such folder of masks", arguments.masks);
+  }
+
+  const Model model(session);
+  const std::vector<fs::path> images = list_images(arguments.paths.front());
+  std::vector<Overlap> overlaps(map->classes);
+  std::deque<Future<std::vector<Tensor>>> futures;
+  std::int64_t failed = 0;
+  for (std::size_t i = 0; i < images.size(); ++i, futures.pop_front()) {
+    while (i + futures.size() < images.size() && futures.size() < samples_in_flight(*session)) {
+      futures.push_back(model.submit({Image(images[i + futures.size()])}));
+    }
+    try {
+      const Mask truth =
+          read_checked_mask(arguments, mask_path(arguments, images[i]), map->classes);
+      add_overlaps(arguments,
+                   fit_mask(truth, session->preprocessing.value(), map->height, map->width),
+                   map->mask(futures.front().get().front().values), overlaps);
+    } catch (const Error& error) {
+      tell_failure(images[i], error);
+      ++failed;
+    }
+    show_progress("evaluating", i + 1, images.size());
+  }
+  write_trace(arguments, *session);
+  report_on(overlaps, std::ssize(images) - failed, failed, *session).print(arguments.format);
+  return failed > 0 ? Exit::failed : Exit::done;
+}
+
+}  // namespace ferry::cli

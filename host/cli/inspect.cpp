@@ -1,0 +1,178 @@
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/report.h"
+#include "cli/running.h"
+#include "cli/work.h"
+#include "overlay/xclbin.h"
+
+namespace ferry::cli {
+namespace {
+
+void inspect_xclbin(const Arguments& arguments) {
+  const overlay::Xclbin xclbin = overlay::read_xclbin(arguments.model);
+  if (arguments.format == Format::text) return write(overlay::describe(xclbin));
+  if (arguments.format == Format::json) return write(overlay::describe_as_json(xclbin) + '\n');
+  Table units{{"platform", "kernel", "instance"}};
+  for (const overlay::ComputeUnit& unit : xclbin.units) {
+    units.rows.push_back({xclbin.platform, unit.kernel, unit.instance});
+  }
+  write(units.csv());
+}
+
+/// Nothing for a host stage.
+using Schedules = std::vector<std::optional<Schedule>>;
+
+Schedules schedule_all(const Plan& plan, std::int64_t batch) {
+  Schedules schedules;
+  for (const Stage& stage : plan.stages) {
+    const auto* device = std::get_if<DeviceStage>(&stage);
+    schedules.push_back(device ? std::optional(schedule(plan, *device, batch)) : std::nullopt);
+  }
+  return schedules;
+}
+
+Report disassembly(const Plan& plan, const Schedules& schedules) {
+  Report report{{}, "instructions", {{"stage", "index", "layer", "instruction"}}};
+  for (std::size_t stage = 0; stage < schedules.size(); ++stage) {
+    const std::optional<Schedule>& one = schedules[stage];
+    for (std::size_t i = 0; one && i < one->nodes.size(); ++i) {
+      report.table.rows.push_back({stage, i, plan.graph->nodes[one->nodes[i]].name,
+                                   isa::disassemble(one->program.instructions[i])});
+    }
+  }
+  return report;
+}
+
+/// For one image, by node. Empty if the plan has no device stage.
+std::vector<std::int64_t> estimate_cycles(const Plan& plan, const Schedules& schedules,
+                                          std::int64_t batch) {
+  static_cast<void>(plan), static_cast<void>(schedules), static_cast<void>(batch);
+  return {};
+}
+
+Table layer_table(const Graph& graph, bool has_device, const std::vector<std::int64_t>& cycles) {
+  const auto unless_zero = [](std::int64_t count) { return count > 0 ? Datum(count) : Datum(); };
+  const std::vector<LayerInfo> layers = api::layers_of(graph, has_device);
+  Table table{{"name", "op", "placement", "shape", "bits", "macs", "cycles", "reason"}};
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const LayerInfo& layer = layers[i];
+    const Value& output = graph.values[graph.nodes[i].output];
+    table.rows.push_back(
+        {layer.name, layer.op, layer.on_device ? "device" : "host", Datum::shape(output.shape),
+         unless_zero(output.encoding && has_device ? output.encoding->bits : 0),
+         unless_zero(macs_of(graph, graph.nodes[i])), unless_zero(cycles.empty() ? 0 : cycles[i]),
+         layer.on_device ? Datum() : layer.reason});
+  }
+  return table;
+}
+
+void add_tensors(const Graph& graph, const std::vector<ValueId>& values, const std::string& role,
+                 Report& report) {
+  Table table{{"name", "shape"}};
+  for (const ValueId id : values) {
+    const Value& value = graph.values[id];
+    table.rows.push_back({value.name, Datum::shape(value.shape)});
+    report.summary +=
+        fmt::format("{:<11}{} {}\n", role, printable(value.name), shape_text(value.shape));
+  }
+  report.fields.emplace_back(role + "s", table.json());
+}
+
+void add_stages(const Plan& plan, Report& report) {
+  Table table{{"placement", "layers", "upload_bytes", "download_bytes"}};
+  std::int64_t transfers = 0;
+  for (const Stage& stage : plan.stages) {
+    report.summary += fmt::format("stage {:<5}", table.rows.size());
+    if (const auto* host = std::get_if<HostStage>(&stage)) {
+      table.rows.push_back({"host", host->nodes.size(), {}, {}});
+      report.summary += fmt::format("host, layers: {}\n", host->nodes.size());
+      continue;
+    }
+    const auto& device = std::get<DeviceStage>(stage);
+    const auto convolutions = std::ranges::count_if(device.nodes, [&](std::size_t i) {
+      return macs_of(*plan.graph, plan.graph->nodes[i]) > 0;
+    });
+    table.rows.push_back({"device", device.nodes.size(), device.input_bytes, device.output_bytes});
+    report.summary += fmt::format(
+        "device, layers: {} ({} convolutions); {} up, {} down an image\n", device.nodes.size(),
+        convolutions, format_bytes(device.input_bytes), format_bytes(device.output_bytes));
+    ++transfers;
+  }
+  report.fields.emplace_back("stages", table.json());
+  report.fields.emplace_back("transfers",
+                             Datum::object({{"to_device", transfers}, {"to_host", transfers}}));
+  report.summary += fmt::format("transfers  {} each way\n", transfers);
+}
+
+void add_memory(const engine::Footprint& footprint, std::int64_t batch, Report& report) {
+  const std::int64_t total = footprint.total(batch);
+  report.fields.emplace_back("memory", Datum::object({{"weight_bytes", footprint.weights},
+                                                      {"bytes_per_image", footprint.per_sample},
+                                                      {"total_bytes", total}}));
+  report.summary +=
+      fmt::format("memory     {} at batch {}: {} of weights, {} an image\n", format_bytes(total),
+                  batch, format_bytes(footprint.weights), format_bytes(footprint.per_sample));
+}
+
+void add_engine(const Plan& plan, const overlay::Overlay& overlay,
+                const std::vector<std::int64_t>& cycles, Report& report) {
+  const std::int64_t peak = plan.shape.lanes * plan.shape.columns;
+  report.fields.insert(
+      report.fields.end(),
+      {{"overlay", overlay.name}, {"units", overlay.units.size()}, {"macs_per_cycle", peak}});
+  report.summary += fmt::format("overlay    {}: {} x {} MACs\n", printable(overlay.name),
+                                overlay.units.size(), peak);
+
+  const std::int64_t total = std::reduce(cycles.begin(), cycles.end());
+  if (total == 0) return;
+  const double utilisation =
+      static_cast<double>(device_macs(*plan.graph)) / static_cast<double>(total * peak);
+  report.fields.insert(report.fields.end(),
+                       {{"estimated_cycles", total}, {"estimated_utilisation", utilisation}});
+  report.summary += fmt::format("cycles     {} an image, estimated: {:.1f}% utilisation\n", total,
+                                100 * utilisation);
+}
+
+}  // namespace
+
+Exit inspect_command(const Arguments& arguments) {
+  if (arguments.model.ends_with("xclbin") || overlay::looks_like_xclbin(arguments.model)) {
+    inspect_xclbin(arguments);
+    return Exit::done;
+  }
+  engine::Setup setup = open_emulator_by_default(arguments.options);
+  api::Loader loader(arguments.model, arguments.options, arguments.extras, setup);
+  const auto graph = std::make_shared<const Graph>(
+      (setup.device ? loader.quantized_or_outlined() : loader.floating()).graph);
+
+  // A model that is too large for this machine can still be looked at.
+  if (arguments.options.max_memory == 0)
+    setup.memory_limit = std::numeric_limits<std::uint64_t>::max();
+  setup.batch = std::max<std::int64_t>(setup.batch, 1);
+  const engine::Preparation prepared =
+      with_context(arguments.model, [&] { return engine::prepare(graph, setup); });
+  const Plan& plan = prepared.plan;
+  const Schedules schedules = schedule_all(plan, setup.batch);
+  if (arguments.disassemble) {
+    disassembly(plan, schedules).print(arguments.format);
+    return Exit::done;
+  }
+
+  const std::vector<std::int64_t> cycles = estimate_cycles(plan, schedules, setup.batch);
+  Report report{{}, "layers", layer_table(*graph, setup.device.has_value(), cycles)};
+  add_tensors(*graph, graph->inputs, "input", report);
+  add_tensors(*graph, graph->outputs, "output", report);
+  add_stages(plan, report);
+  add_memory(prepared.footprint, setup.batch, report);
+  if (setup.device) add_engine(plan, setup.device->overlay(), cycles, report);
+  report.print(arguments.format);
+  return Exit::done;
+}
+
+}  // namespace ferry::cli

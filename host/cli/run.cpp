@@ -1,0 +1,100 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/shapes.h"
+#include "base/fail.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/report.h"
+#include "cli/running.h"
+#include "data/npy.h"
+
+namespace ferry::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string list_names(const std::vector<TensorInfo>& tensors) {
+  std::vector<std::string> names;
+  names.reserve(tensors.size());
+  for (const TensorInfo& tensor : tensors) {
+    names.push_back(fmt::format("\"{}\" ({})", tensor.name, shape_text(tensor.shape)));
+  }
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+/// For each tensor its file, or an empty path. Only a model's one tensor may go unnamed.
+std::vector<fs::path> match_files(const std::vector<std::string>& given,
+                                  const std::vector<TensorInfo>& tensors, std::string_view role) {
+  std::vector<fs::path> files(tensors.size());
+  for (const std::string& text : given) {
+    const auto named = std::ranges::find_if(
+        tensors, [&](const TensorInfo& tensor) { return text.starts_with(tensor.name + '='); });
+    if (named != tensors.end() && files[named - tensors.begin()].empty()) {
+      files[named - tensors.begin()] = text.substr(named->name.size() + 1);
+    } else if (tensors.size() == 1 && given.size() == 1) {
+      files[0] = text;
+    } else {
+      fail(ErrorCode::invalid_argument,
+           "--{0} {1}: give each {0} once, as NAME=FILE\nthe model has {2}", role, text,
+           list_names(tensors));
+    }
+  }
+  return files;
+}
+
+Input read_input(const fs::path& path, const Value& value) {
+  if (!api::is_array(path)) return Image(path);
+  const NpyArray array = read_npy(path);
+  with_context(path.string(), [&] { api::count_samples(value, array.shape, array.values.span()); });
+  return Tensor{array.shape, {array.values.begin(), array.values.end()}};
+}
+
+void write_output(const fs::path& path, const Graph& graph, ValueId output, const Tensor& tensor) {
+  if (path.extension() == ".png" || path.extension() == ".PNG") {
+    const auto map = api::class_map_of(graph, output);
+    if (!map || tensor.shape != graph.values[output].shape) {
+      fail(ErrorCode::invalid_argument,
+           "{}: output \"{}\", of shape {}, is not one picture's classes\nwrite it to a .npy file",
+           path.string(), graph.values[output].name, shape_text(tensor.shape));
+    }
+    return write_mask(path, map->mask(tensor.values));
+  }
+  if (!api::holds_indexes(graph, output)) return write_npy(path, tensor.shape, tensor.values);
+  const std::vector<std::int64_t> indexes(tensor.values.begin(), tensor.values.end());
+  write_npy(path, tensor.shape, indexes);
+}
+
+}  // namespace
+
+Exit run_command(const Arguments& arguments) {
+  const SessionPointer session = open_session(arguments);
+  const Graph& graph = session->graph();
+  const std::vector<fs::path> sources = match_files(arguments.inputs, session->inputs, "input");
+  const std::vector<fs::path> targets = match_files(arguments.outputs, session->outputs, "output");
+
+  std::vector<Input> inputs;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    if (sources[i].empty()) {
+      fail(ErrorCode::invalid_argument, "no --input for \"{}\"\nthe model has {}",
+           session->inputs[i].name, list_names(session->inputs));
+    }
+    inputs.push_back(read_input(sources[i], graph.values[graph.inputs[i]]));
+  }
+  const std::vector<Tensor> outputs = Model(session).run(inputs);
+
+  Report report{{{"device", session->device}}, "outputs", {{"name", "shape", "file"}}};
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (targets[i].empty()) continue;
+    write_output(targets[i], graph, graph.outputs[i], outputs[i]);
+    report.table.rows.push_back(
+        {session->outputs[i].name, Datum::shape(outputs[i].shape), targets[i].string()});
+  }
+  write_trace(arguments, *session);
+  // Text stays quiet, so that an output can be /dev/stdout.
+  if (arguments.format != Format::text) report.print(arguments.format);
+  return Exit::done;
+}
+
+}  // namespace ferry::cli

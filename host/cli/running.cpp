@@ -1,0 +1,97 @@
+#include "cli/running.h"
+
+#include "api/setup.h"
+#include "base/text.h"
+#include "cli/console.h"
+
+namespace ferry::cli {
+
+SessionPointer open_session(const Arguments& arguments) {
+  engine::Setup setup = api::open_setup(arguments.options);
+  setup.tracing = !arguments.trace.empty();
+  return api::open_session(arguments.model, arguments.options, arguments.extras, std::move(setup));
+}
+
+engine::Setup open_emulator_by_default(Options options) {
+  if (options.device == "auto") options.device = "emu";
+  return api::open_setup(options);
+}
+
+void write_trace(const Arguments& arguments, detail::Session& session) {
+  if (!arguments.trace.empty()) session.engine.timeline().write_trace(arguments.trace);
+}
+
+std::size_t samples_in_flight(const detail::Session& session) {
+  const engine::Concurrency concurrency = session.engine.concurrency();
+  return 2 * concurrency.batch * concurrency.workers;
+}
+
+std::vector<Input> inputs_of(const Model& model, std::vector<std::vector<float>> sample) {
+  std::vector<Input> inputs;
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    inputs.emplace_back(Tensor{model.inputs()[i].shape, std::move(sample[i])});
+  }
+  return inputs;
+}
+
+std::vector<LabelledImage> read_truth(const Arguments& arguments,
+                                      const std::filesystem::path& folder, std::int64_t classes,
+                                      const Labels& labels) {
+  const Numbering numbering{classes, labels, arguments.label_offset, arguments.ignore};
+  LabelledImages truth = arguments.truth.empty()
+                             ? read_class_folders(folder, numbering)
+                             : read_truth_file(folder, arguments.truth, numbering);
+  for (const std::string& note : truth.notes) tell(note);
+  return std::move(truth.images);
+}
+
+void tell_failure(const std::filesystem::path& path, const Error& error) {
+  std::string_view message = error.what();
+  if (const std::string name = path.string() + ": "; message.starts_with(name)) {
+    message.remove_prefix(name.size());
+  }
+  tell(fmt::format("{}: {}", printable(path.string()), message));
+}
+
+ClassifierStream::ClassifierStream(const SessionPointer& session, int top, Listener listener)
+    : classifier_(Model(session)),
+      top_(top),
+      listener_(std::move(listener)),
+      batch_size_(session->engine.concurrency().batch),
+      window_(samples_in_flight(*session)) {}
+
+void ClassifierStream::push(Found file) {
+  if (!file.error) batch_.emplace_back(file.path);
+  files_.push_back(std::move(file));
+  if (batch_.size() == batch_size_) submit_batch();
+  while (files_.size() > window_) report_oldest();
+}
+
+void ClassifierStream::drain() {
+  submit_batch();
+  while (!files_.empty()) report_oldest();
+}
+
+void ClassifierStream::submit_batch() {
+  if (batch_.empty()) return;
+  for (auto& future : classifier_.submit(batch_, top_)) futures_.push_back(std::move(future));
+  batch_.clear();
+}
+
+void ClassifierStream::report_oldest() {
+  const Found file = std::move(files_.front());
+  files_.pop_front();
+  if (file.error) return listener_(file.path, *file.error);
+
+  if (futures_.empty()) submit_batch();
+  Outcome outcome;
+  try {
+    outcome = futures_.front().get();
+  } catch (const Error& error) {
+    outcome = error;
+  }
+  futures_.pop_front();
+  listener_(file.path, outcome);
+}
+
+}  // namespace ferry::cli

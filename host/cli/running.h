@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "api/session.h"
+#include "cli/arguments.h"
+#include "data/truth.h"
+#include "data/walk.h"
+#include "ferry/classifier.h"
+
+// What the commands that run a model share.
+
+namespace ferry::cli {
+
+using SessionPointer = std::shared_ptr<detail::Session>;
+
+SessionPointer open_session(const Arguments& arguments);
+
+/// For commands that need an engine's shape or its bytes, and so leave the card alone unless asked.
+engine::Setup open_emulator_by_default(Options options);
+
+/// Writes the file that --trace names, if it does.
+void write_trace(const Arguments& arguments, detail::Session& session);
+
+/// Samples that keep every worker supplied.
+std::size_t samples_in_flight(const detail::Session& session);
+
+/// One sample, from Samples::read(), as a model's inputs.
+std::vector<Input> inputs_of(const Model& model, std::vector<std::vector<float>> sample);
+
+/// The images under `folder`, with their classes from --truth or from their subfolders.
+std::vector<LabelledImage> read_truth(const Arguments& arguments,
+                                      const std::filesystem::path& folder, std::int64_t classes,
+                                      const Labels& labels);
+
+/// Tells of an input's error, under its name.
+void tell_failure(const std::filesystem::path& path, const Error& error);
+
+/// Classifies any number of files in constant memory, and reports on each in the order given.
+class ClassifierStream {
+ public:
+  using Outcome = std::variant<Predictions, Error>;
+  using Listener = std::function<void(const std::filesystem::path&, const Outcome&)>;
+
+  ClassifierStream(const SessionPointer& session, int top, Listener listener);
+
+  /// One that comes with an error is only reported, in its turn.
+  void push(Found file);
+  /// Reports on all that has been pushed.
+  void drain();
+
+ private:
+  void submit_batch();
+  void report_oldest();
+
+  const Classifier classifier_;
+  const int top_;
+  const Listener listener_;
+  const std::size_t batch_size_;
+  const std::size_t window_;
+  std::deque<Found> files_;
+  std::vector<Image> batch_;  // Whole batches are submitted, so that results repeat to the bit.
+  std::deque<Future<Predictions>> futures_;
+};
+
+}  // namespace ferry::cli

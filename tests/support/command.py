@@ -1,0 +1,53 @@
+"""Runs the ferry command as a user would."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+SOURCE = Path(__file__).resolve().parents[2]
+
+
+class Ferry:
+    def __init__(self, build, folder, cache):
+        self.prefix = [build / "bin" / "ferry"]
+        self.folder = folder
+        self.cache = cache
+        self.environment = {**os.environ, "FERRY_CACHE": str(cache)}
+
+    def start(self, *arguments, **options):
+        command = [os.fsencode(part) for part in (*self.prefix, *map(str, arguments))]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        settings = {"cwd": self.folder, "env": self.environment, "encoding": "utf-8"}
+        return subprocess.Popen(command, **(pipes | settings | options))
+
+    def __call__(self, *arguments, status=0, stdin="", **options):
+        """Runs it to its end, and checks the exit status."""
+        with self.start(*arguments, **options) as process:
+            try:
+                stdout, stderr = process.communicate(stdin, timeout=600)
+            finally:
+                process.kill()
+        assert process.returncode == status, stderr
+        return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+
+    def lines(self, *arguments, **options):
+        """Each line of JSON."""
+        stdout = self(*arguments, "--format", "json", **options).stdout
+        return [json.loads(line) for line in stdout.splitlines()]
+
+    def json(self, *arguments, **options):
+        (only,) = self.lines(*arguments, **options)
+        return only
+
+    def error(self, *arguments, status=1, **options):
+        """The message of a command that must fail."""
+        return self(*arguments, status=status, **options).stderr
+
+    def infer(self, model, tensor, *arguments):
+        """The output of a model that has one input and one output."""
+        np.save(self.folder / "x.npy", tensor)
+        self("run", model, "--input", "x.npy", "--output", "y.npy", *arguments)
+        return np.load(self.folder / "y.npy")

@@ -1,0 +1,91 @@
+"""Small ONNX networks with seeded weights, and what ONNX Runtime makes of them."""
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import helper, numpy_helper
+from PIL import Image
+
+
+class Network:
+    """Values are their names."""
+
+    def __init__(self, seed=0):
+        self.random = np.random.default_rng(seed)
+        self.inputs, self.nodes, self.constants = [], [], []
+
+    def input(self, *shape, name="x"):
+        self.inputs.append(
+            helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["N", *shape])
+        )
+        return name
+
+    def constant(self, array):
+        name = f"constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(array, np.float32), name))
+        return name
+
+    def op(self, kind, *inputs, name=None, **attributes):
+        name = name or f"{kind.lower()}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, inputs, [name], name=name, **attributes))
+        return name
+
+    def weights(self, *shape):
+        """With a bias. They keep activations near 1."""
+        weights = self.random.normal(0, np.sqrt(2 / np.prod(shape[1:])), shape)
+        return self.constant(weights), self.constant(self.random.normal(0, 0.1, shape[0]))
+
+    def conv(self, x, inputs, outputs, kernel=(3, 3), group=1, **attributes):
+        weights = self.weights(outputs, inputs // group, *kernel)
+        return self.op("Conv", x, *weights, kernel_shape=kernel, group=group, **attributes)
+
+    def dense(self, x, inputs, outputs, **attributes):
+        flat = self.op("Flatten", x)
+        return self.op("Gemm", flat, *self.weights(outputs, inputs), transB=1, **attributes)
+
+    def save(self, path, *outputs):
+        results = [helper.make_empty_tensor_value_info(name) for name in outputs]
+        graph = helper.make_graph(self.nodes, "test", self.inputs, results, self.constants)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+        onnx.save(model, path)
+        return path
+
+
+def reference(path, **inputs):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(path, options).run(None, inputs)
+
+
+def noise(seed, *shape):
+    return np.random.default_rng(seed).normal(size=shape).astype(np.float32)
+
+
+def relative_error(got, expected):
+    assert got.shape == expected.shape
+    return np.linalg.norm(got - expected) / np.linalg.norm(expected)
+
+
+COLOURS = ("0 red", "1 green", "2 blue")
+
+
+def colour_scores(network):
+    """For each pixel of a 16 x 16 picture, a score for each of COLOURS."""
+    weights = network.constant(8 * np.eye(3).reshape(3, 3, 1, 1))
+    return network.op("Relu", network.op("Conv", network.input(3, 16, 16), weights, name="paint"))
+
+
+def colour_classifier(path):
+    """Names a picture's strongest colour, so that the right answers are known."""
+    network = Network()
+    flat = network.op("Flatten", network.op("GlobalAveragePool", colour_scores(network)))
+    return network.save(path, network.op("Gemm", flat, network.constant(np.eye(3)), name="logits"))
+
+
+def paint(path, colours, seed=0):
+    """Saves a noisy picture whose strongest channel is `colours`: one, or one for each pixel."""
+    colours = np.broadcast_to(colours, (16, 16))
+    pixels = np.random.default_rng(seed).integers(0, 100, (16, 16, 3)) + 155 * np.eye(3)[colours]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels.astype(np.uint8)).save(path, "PNG")
+    return path
