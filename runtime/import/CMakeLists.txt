@@ -5,3 +5,10 @@ ferry_component(import USES base graph cpu LINKS nlohmann_json::nlohmann_json)
 # A folder for each format.
 file(GLOB formats CONFIGURE_DEPENDS */*.cpp)
 target_sources(ferry_import PRIVATE ${formats})
+
+find_package(Protobuf REQUIRED)
+find_library(FERRY_ONNX_PROTO onnx_proto REQUIRED)
+add_library(ferry_onnx_schema INTERFACE)
+target_compile_definitions(ferry_onnx_schema INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
+target_link_libraries(ferry_onnx_schema INTERFACE ${FERRY_ONNX_PROTO} protobuf::libprotobuf)
+target_link_libraries(ferry_import PRIVATE ferry_onnx_schema)

@@ -4,6 +4,7 @@
 #include "import/formats.h"
 #include "import/huggingface/config.h"
 #include "import/huggingface/resnet.h"
+#include "import/onnx/onnx.h"
 
 namespace ferry {
 namespace fs = std::filesystem;
@@ -19,6 +20,7 @@ Network import_model(const fs::path& path, const ImportOptions& options) {
     case Format::safetensors:
       return import_resnet(source.file, options);
     case Format::onnx:
+      return import_onnx(source.file, options);
     case Format::tensorflow:
     case Format::tensorflow_text:
     case Format::caffe:
@@ -41,6 +43,9 @@ std::vector<fs::path> source_files(const fs::path& path, const ImportOptions& op
       const fs::path file = source.file.parent_path() / name;
       if (fs::exists(file, ignored)) files.push_back(file);
     }
+  }
+  if (source.format == Format::onnx) {
+    for (const fs::path& file : onnx_data_files(source.file)) files.push_back(file);
   }
   return files;
 }

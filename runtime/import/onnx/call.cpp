@@ -1,0 +1,213 @@
+#include "import/onnx/call.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "graph/shapes.h"
+
+namespace ferry::onnx {
+namespace {
+
+bool is_never_negative(const Node& node, const std::set<ValueId>& known) {
+  if (const auto* clip = node.as<Clip>()) return clip->low >= 0;
+  if (const auto* unary = node.as<Unary>()) {
+    return unary->kind == Unary::Kind::sigmoid || unary->kind == Unary::Kind::hard_sigmoid;
+  }
+  if (node.is<Relu, Softmax>()) return true;
+  const auto* pad = node.as<Pad>();
+  const auto* resize = node.as<Resize>();
+  const bool keeps_sign = node.is<MaxPool, AveragePool, GlobalAveragePool, Reduce, Concat, Reshape,
+                                  Transpose, Slice, Gather>() ||
+                          (pad != nullptr && pad->value >= 0) ||
+                          (resize != nullptr && resize->kind != Resize::Kind::cubic);
+  return keeps_sign &&
+         std::ranges::all_of(node.inputs, [&](ValueId id) { return known.contains(id); });
+}
+
+}  // namespace
+
+const Symbol& Call::input(std::size_t i) const {
+  if (!has(i)) malformed("lacks input {}", i);
+  return *inputs_[i];
+}
+
+Shape Call::shape(const Symbol& symbol) const {
+  return symbol.constant ? symbol.constant->shape() : context_.builder.shape(symbol.id);
+}
+
+bool Call::all_constant() const {
+  return std::ranges::all_of(inputs_, [](const auto& given) { return !given || given->constant; });
+}
+
+const Tensor& Call::constant(std::size_t i) const {
+  if (!input(i).constant) unsupported("input {} is not a constant", i);
+  return *input(i).constant;
+}
+
+std::vector<std::int64_t> Call::integers(std::size_t i) const { return constant(i).integers(); }
+
+SharedArray<float> Call::floats(std::size_t i) const {
+  return context_.builder.floats(operation_.name, constant(i));
+}
+
+float Call::scalar(std::size_t i) const {
+  if (constant(i).size() != 1) malformed("input {} is {}, not one number", i, shape_text(shape(i)));
+  return floats(i)[0];
+}
+
+ValueId Call::value(const Symbol& symbol) {
+  if (symbol.constant) return context_.builder.add_constant(operation_.name, *symbol.constant);
+  if (!symbol.coding) return symbol.id;
+  const Coding& coding = *symbol.coding;
+  const ValueId steps =
+      add(Unary::Kind::round, add(Binary::Kind::div, symbol.id, number(coding.scale)));
+  return add(Clip{coding.lowest, coding.highest}, {add(Add{}, {steps, number(coding.zero_point)})});
+}
+
+const Attribute* Call::take(std::string_view name) {
+  const auto found = operation_.attributes.find(name);
+  if (found == operation_.attributes.end()) return nullptr;
+  if (const auto* unreadable = std::get_if<Unreadable>(&found->second)) {
+    unsupported("{}", unreadable->what);
+  }
+  asked_.insert(found->first);
+  return &found->second;
+}
+
+std::int64_t Call::integer(std::string_view name, std::int64_t otherwise) {
+  return find<std::int64_t>(name).value_or(otherwise);
+}
+
+bool Call::flag(std::string_view name, bool otherwise) {
+  return integer(name, otherwise ? 1 : 0) != 0;
+}
+
+float Call::real(std::string_view name, float otherwise) {
+  return find<float>(name).value_or(otherwise);
+}
+
+std::string Call::text(std::string_view name, std::string_view otherwise) {
+  return find<std::string>(name).value_or(std::string(otherwise));
+}
+
+void Call::ignore(std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) take(name);
+}
+
+void Call::check_attributes() const {
+  for (const auto& [name, attribute] : operation_.attributes) {
+    if (!asked_.contains(name)) unsupported("the attribute \"{}\"", name);
+  }
+}
+
+std::optional<std::vector<std::int64_t>> Call::list(std::string_view name, std::size_t i) {
+  if (has(i)) return integers(i);
+  return find<std::vector<std::int64_t>>(name);
+}
+
+ValueId Call::add(Operator op, std::vector<ValueId> inputs) {
+  Builder& builder = context_.builder;
+  const ValueId id = builder.add(operation_.name, std::move(op), std::move(inputs));
+  if (!builder.is_constant(id) &&
+      is_never_negative(builder.graph().nodes.back(), context_.never_negative)) {
+    context_.never_negative.insert(id);
+  }
+  return id;
+}
+
+ValueId Call::number(float value) { return context_.builder.add_scalar(operation_.name, value); }
+
+void Call::reserve(const Shape& shape, std::size_t element_bytes) const {
+  Shape nonempty = shape;
+  std::ranges::replace(nonempty, 0, 1);
+  check_shape(nonempty);
+  context_.builder.reserve(operation_.name, element_count(shape) * element_bytes);
+}
+
+Symbol Call::symbol(ValueId id, ElementType type) const {
+  const Value& value = context_.builder.graph().values[id];
+  if (value.constant.empty()) return {.type = type, .id = id};
+  return {type, Tensor(value.shape, value.constant)};
+}
+
+Symbol Call::rearrange(Operator op, const std::vector<Symbol>& sources) {
+  const Symbol& first = sources.at(0);
+  const auto all = [&](auto holds) { return std::ranges::all_of(sources, holds); };
+  const bool picks = std::holds_alternative<Slice>(op) || std::holds_alternative<Gather>(op) ||
+                     std::holds_alternative<Concat>(op) || std::holds_alternative<Transpose>(op);
+  if (picks && !is_real(first.type) && size_of(first.type) >= sizeof(float) &&
+      all([](const Symbol& source) { return source.constant.has_value(); })) {
+    return rearrange_integers(std::move(op), sources);
+  }
+
+  const bool coded =
+      first.coding && all([&](const Symbol& source) { return source.coding == first.coding; });
+  std::vector<ValueId> ids;
+  ids.reserve(sources.size());
+  for (const Symbol& source : sources) ids.push_back(coded ? source.id : value(source));
+  Symbol result = symbol(add(std::move(op), ids), first.type);
+  if (coded) result.coding = first.coding;
+  return result;
+}
+
+/// Floats would round large integers, so this rearranges their positions instead.
+Symbol Call::rearrange_integers(Operator op, const std::vector<Symbol>& sources) {
+  constexpr std::size_t kExactInFloat = 1 << 24;
+  std::vector<std::int64_t> elements;
+  std::vector<ValueId> ids;
+  for (const Symbol& source : sources) {
+    if (elements.size() + source.constant->size() > kExactInFloat) {
+      unsupported("more than {} integers", kExactInFloat);
+    }
+    std::vector<float> positions(source.constant->size());
+    std::iota(positions.begin(), positions.end(), static_cast<float>(elements.size()));
+    ids.push_back(value(Symbol::of({shape(source), SharedArray(std::move(positions))})));
+    std::ranges::copy(source.constant->integers(), std::back_inserter(elements));
+  }
+  const Tensor moved = symbol(add(std::move(op), ids), ElementType::f32).constant.value();
+  reserve(moved.shape(), sizeof(std::int64_t));
+  std::vector<std::int64_t> result = moved.integers();
+  for (std::int64_t& element : result) element = elements[element];
+  return {sources[0].type, Tensor(moved.shape(), SharedArray(std::move(result)))};
+}
+
+Symbol Call::reshape(const Symbol& source, Shape shape) {
+  if (!source.constant) return rearrange(Reshape{std::move(shape)}, {source});
+  return {source.type, Tensor(source.constant->type(), std::move(shape), source.constant->bytes())};
+}
+
+std::int64_t resolve_axis(std::int64_t axis, std::size_t rank) {
+  const auto count = static_cast<std::int64_t>(rank);
+  if (axis < -count || axis >= count) malformed("names axis {} of {} dimensions", axis, rank);
+  return axis < 0 ? axis + count : axis;
+}
+
+Shape resolve_axes(Shape axes, std::size_t rank) {
+  std::set<std::int64_t> seen;
+  for (std::int64_t& axis : axes) {
+    axis = resolve_axis(axis, rank);
+    if (!seen.insert(axis).second) malformed("names axis {} twice", axis);
+  }
+  return axes;
+}
+
+Shape all_axes(std::size_t rank) {
+  Shape axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+Handler find_handler(std::string_view type) {
+  static const Handlers all = [] {
+    Handlers merged;
+    for (const auto listed : {spatial_handlers, math_handlers, layout_handlers, constant_handlers,
+                              quantised_handlers}) {
+      merged.merge(listed());
+    }
+    return merged;
+  }();
+  const auto found = all.find(type);
+  return found != all.end() ? found->second : nullptr;
+}
+
+}  // namespace ferry::onnx
