@@ -13,6 +13,9 @@ enum class ElementType { f16, bf16, f32, f64, i8, u8, i16, u16, i32, u32, i64, u
 std::size_t size_of(ElementType type);
 inline bool is_real(ElementType type) { return type <= ElementType::f64; }
 
+// The inner namespace keeps this class apart from the public ferry::Tensor when linking.
+inline namespace importing {
+
 /// Numbers as a model file holds them: any type, little-endian, perhaps unaligned, perhaps none.
 class Tensor {
  public:
@@ -39,6 +42,8 @@ class Tensor {
   Shape shape_;
   SharedBytes bytes_;
 };
+
+}  // namespace importing
 
 /// The bytes of `elements`, which they keep alive.
 template <class T>

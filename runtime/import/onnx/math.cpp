@@ -160,28 +160,39 @@ void batch_norm(Call& call) {
                             call.floats(4).span(), call.real("epsilon", 1e-5F)));
 }
 
+struct Standardised {
+  ValueId result;
+  ValueId mean;
+  ValueId inverse_deviation;
+};
+
 /// To a mean of 0 and a variance of 1 over the axes from `first` on.
-ValueId standardise(Call& call, std::int64_t first) {
+Standardised standardise(Call& call, std::int64_t first) {
   Reduce average{Reduce::Kind::mean, all_axes(call.shape(0).size())};
   std::erase_if(average.axes, [&](std::int64_t axis) { return axis < first; });
   const ValueId x = call.value(0);
-  const ValueId centred = call.add(Arithmetic::sub, x, call.add(average, {x}));
+  const ValueId middle = call.add(average, {x});
+  const ValueId centred = call.add(Arithmetic::sub, x, middle);
   const ValueId variance = call.add(average, {call.add(Arithmetic::mul, centred, centred)});
   const ValueId deviation =
       call.add(Function::sqrt, plus(call, variance, call.real("epsilon", 1e-5F)));
-  return call.add(Arithmetic::div, centred, deviation);
+  const ValueId inverse = call.add(Function::reciprocal, deviation);
+  return {call.add(Arithmetic::mul, centred, inverse), middle, inverse};
 }
 
 void instance_norm(Call& call) {
-  call.give(call.add(BatchNormalization{call.floats(1), call.floats(2)}, {standardise(call, 2)}));
+  const ValueId standard = standardise(call, 2).result;
+  call.give(call.add(BatchNormalization{call.floats(1), call.floats(2)}, {standard}));
 }
 
 void layer_norm(Call& call) {
   call.ignore({"stash_type"});
   const std::int64_t axis = resolve_axis(call.integer("axis", -1), call.shape(0).size());
-  const ValueId standard = standardise(call, axis);
-  const ValueId y = call.add(Arithmetic::mul, standard, call.value(1));
+  const Standardised standard = standardise(call, axis);
+  const ValueId y = call.add(Arithmetic::mul, standard.result, call.value(1));
   call.give(call.has(2) ? call.add(Add{}, {y, call.value(2)}) : y);
+  call.give(standard.mean);
+  call.give(standard.inverse_deviation);
 }
 
 void lrn(Call& call) {

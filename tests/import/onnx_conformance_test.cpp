@@ -1,0 +1,227 @@
+// ONNX's own tests (libonnx-testdata), for every operator that Ferry claims.
+
+#include <onnx/onnx_pb.h>
+
+#include <cmath>
+#include <fstream>
+#include <set>
+
+#include "base/file.h"
+#include "cpu/run.h"
+#include "import/import.h"
+#include "import/onnx/call.h"
+#include "support/support.h"
+
+namespace ferry {
+namespace {
+namespace fs = std::filesystem;
+namespace pb = ::onnx;
+
+/// Operators that Ferry only evaluates on constants and shapes.
+const std::set<std::string> kOnlyFolded = {"And",        "Constant",    "ConstantOfShape",
+                                           "Equal",      "Greater",     "GreaterOrEqual",
+                                           "Less",       "LessOrEqual", "Mod",
+                                           "Not",        "Or",          "Range",
+                                           "ReduceProd", "Shape",       "Size",
+                                           "Where"};
+
+/// Operators whose every input may be data. The others take data first, and then parameters.
+const std::set<std::string> kAllData = {"Add",  "Concat", "Div", "Gemm", "MatMul", "Max",
+                                        "Mean", "Min",    "Mul", "Pow",  "Sub",    "Sum"};
+
+/// The forms that must be refused, by a part of the test's name. docs/operators.md lists them.
+const std::vector<std::string_view> kRefused = {"Conv3d",
+                                                "Pool3d",
+                                                "pool_3d",
+                                                "convtranspose_3d",
+                                                "training",
+                                                "dropout_default_mask",
+                                                "with_argmax",
+                                                "STRING",
+                                                "exclude_outside",
+                                                "tf_crop_and_resize",
+                                                "div_uint8",
+                                                "reduce_prod",
+                                                "mod_mixed_sign_float",
+                                                "operator_add_broadcast",
+                                                "operator_add_size1",
+                                                "identity_opt",
+                                                "identity_sequence",
+                                                "if_seq",
+                                                "if_opt"};
+
+/// Where Ferry differs on purpose, and the reason.
+const std::map<std::string_view, std::string_view> kLeftOut = {
+    {"BFLOAT16", "the data files hold these as 16-bit integers"},
+    {"reshape_allowzero", "its tensors are empty"},
+    {"constantofshape_int_shape_zero", "its output is empty"},
+    {"slice_start_out_of_bounds", "its output is empty"},
+    {"split_zero_size", "its outputs are empty"},
+    {"resize_downsample_scales_linear_align_corners", "Ferry follows PyTorch and ONNX Runtime"},
+    {"resize_downsample_scales_cubic_align_corners", "Ferry follows PyTorch and ONNX Runtime"},
+};
+
+template <class Message>
+Message load(const fs::path& path) {
+  Message message;
+  EXPECT_TRUE(message.ParseFromString(read_file(path, 1 << 28))) << path;
+  return message;
+}
+
+pb::TensorProto load_tensor(const fs::path& test, std::string_view kind, int index) {
+  return load<pb::TensorProto>(test / fmt::format("test_data_set_0/{}_{}.pb", kind, index));
+}
+
+std::vector<float> floats_of(const pb::TensorProto& proto) {
+  if (!proto.float_data().empty()) return {proto.float_data().begin(), proto.float_data().end()};
+  const Tensor tensor(onnx::element_type(proto.data_type()).value(),
+                      {proto.dims().begin(), proto.dims().end()},
+                      {nullptr, bytes_of(proto.raw_data())});
+  const SharedArray<float> floats = tensor.floats();
+  return {floats.begin(), floats.end()};
+}
+
+bool is_data(const pb::GraphProto& graph, const std::string& input) {
+  return std::ranges::any_of(graph.node(), [&](const pb::NodeProto& node) {
+    const auto position = std::ranges::find(node.input(), input);
+    return position != node.input().end() && !kOnlyFolded.contains(node.op_type()) &&
+           (position == node.input().begin() || kAllData.contains(node.op_type()));
+  });
+}
+
+/// Runs a test with its data given at run time, or else with every input a constant.
+class Trial {
+ public:
+  Trial(fs::path folder, pb::ModelProto model, bool folded)
+      : folder_(std::move(folder)),
+        model_(std::move(model)),
+        outputs_(model_.graph().output_size()) {
+    pb::GraphProto& graph = *model_.mutable_graph();
+    std::set<std::string> initialised;
+    for (const pb::TensorProto& tensor : graph.initializer()) initialised.insert(tensor.name());
+    int index = 0;
+    for (const pb::ValueInfoProto& input : graph.input()) {
+      if (initialised.contains(input.name())) continue;
+      pb::TensorProto tensor = load_tensor(folder_, "input", index++);
+      tensor.set_name(input.name());
+      if (!folded && is_data(graph, input.name())) {
+        data_[input.name()] = tensor;
+      } else {
+        *graph.add_initializer() = tensor;
+      }
+    }
+    if (data_.empty()) add_passenger();
+  }
+
+  void check(ThreadPool& pool) {
+    const test::TemporaryFolder scratch;
+    std::ofstream(scratch / "model.onnx", std::ios::binary) << model_.SerializeAsString();
+    const Graph graph = import_model(scratch / "model.onnx").graph;
+    std::int64_t batch = 0;
+    const std::vector<std::vector<float>> results = run(graph, pool, batch);
+    for (int i = 0; i < outputs_; ++i) {
+      const pb::TensorProto expected = load_tensor(folder_, "output", i);
+      Shape shape = graph.shape(graph.outputs[i]);
+      if (batch > 1) shape[0] *= batch;
+      ASSERT_EQ(shape, Shape(expected.dims().begin(), expected.dims().end()));
+      expect_close(results[i], floats_of(expected));
+    }
+  }
+
+ private:
+  /// A model needs an input, so one that is all constants gets one that passes straight through.
+  void add_passenger() {
+    pb::ValueInfoProto& input = *model_.mutable_graph()->add_input();
+    input.set_name("passenger");
+    input.mutable_type()->mutable_tensor_type()->set_elem_type(pb::TensorProto::FLOAT);
+    input.mutable_type()->mutable_tensor_type()->mutable_shape();
+    *model_.mutable_graph()->add_output() = input;
+    data_["passenger"].add_float_data(0);
+  }
+
+  /// Where the importer could separate the samples of a fixed batch, they run one by one.
+  std::vector<std::vector<float>> run(const Graph& graph, ThreadPool& pool, std::int64_t& batch) {
+    std::vector<std::vector<float>> results(graph.outputs.size());
+    std::int64_t sample = 0;
+    do {
+      std::vector<std::vector<float>> inputs;
+      for (const ValueId id : graph.inputs) {
+        const std::vector<float> all = floats_of(data_.at(graph.values[id].name));
+        const std::int64_t size = element_count(graph.shape(id));
+        batch = std::ssize(all) / size;
+        inputs.emplace_back(all.begin() + sample * size, all.begin() + (sample + 1) * size);
+      }
+      auto result = results.begin();
+      for (const std::vector<float>& part : cpu::run_graph(graph, inputs, pool)) {
+        result->insert(result->end(), part.begin(), part.end());
+        ++result;
+      }
+    } while (++sample < batch);
+    return results;
+  }
+
+  /// ONNX's runner allows 1e-3 of each value. The 1e-6 is for sums that cancel.
+  static void expect_close(const std::vector<float>& actual, const std::vector<float>& expected) {
+    ASSERT_EQ(actual.size(), expected.size());
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      if (actual[i] == expected[i] || (std::isnan(actual[i]) && std::isnan(expected[i]))) continue;
+      ASSERT_NEAR(actual[i], expected[i], 1e-6 + 1e-3 * std::abs(expected[i])) << "at " << i;
+    }
+  }
+
+  fs::path folder_;
+  pb::ModelProto model_;
+  int outputs_;
+  std::map<std::string, pb::TensorProto> data_;
+};
+
+TEST(OnnxConformance, EveryTestOfAClaimedOperatorPassesOrIsAListedRefusal) {
+  ThreadPool pool(1);
+  std::set<std::string> proven;
+  int passed = 0;
+  int refused = 0;
+  for (const char* suite : {"node", "pytorch-converted", "pytorch-operator"}) {
+    for (const auto& entry : fs::directory_iterator(fs::path(FERRY_ONNX_TESTS) / suite)) {
+      const std::string name = entry.path().filename();
+      const auto in_name = [&](std::string_view part) {
+        return name.find(part) != std::string::npos;
+      };
+      const auto model = load<pb::ModelProto>(entry.path() / "model.onnx");
+      const auto claimed = [](const pb::NodeProto& node) {
+        return onnx::find_handler(node.op_type()) != nullptr || node.op_type() == "If";
+      };
+      if (!std::ranges::all_of(model.graph().node(), claimed) || name.ends_with("_expanded") ||
+          std::ranges::any_of(kLeftOut, in_name, [](const auto& item) { return item.first; })) {
+        continue;
+      }
+      SCOPED_TRACE(name);
+      const auto check = [&](bool folded) { Trial(entry.path(), model, folded).check(pool); };
+      if (std::ranges::any_of(kRefused, in_name)) {
+        EXPECT_TRUE(test::fails([&] { check(false); }, ErrorCode::unsupported));
+        ++refused;
+        continue;
+      }
+      EXPECT_NO_THROW(check(true));
+      if (name != "test_if") {
+        EXPECT_NO_THROW(check(false));
+      }
+      for (const pb::NodeProto& node : model.graph().node()) proven.insert(node.op_type());
+      ++passed;
+    }
+  }
+  fmt::print("{} tests of {} operators pass, and {} are refused\n", passed, proven.size(), refused);
+
+  // The rest are newer than this data set, or ONNX Runtime's own: test_onnx.py has them.
+  const std::set<std::string_view> untested = {"Gelu", "Mish", "ReduceProd", "Swish"};
+  for (const auto listed : {onnx::spatial_handlers, onnx::math_handlers, onnx::layout_handlers,
+                            onnx::constant_handlers, onnx::quantised_handlers}) {
+    for (const auto& [type, handler] : listed()) {
+      EXPECT_TRUE(proven.contains(std::string(type)) || untested.contains(type) ||
+                  type.starts_with("com.microsoft."))
+          << type;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ferry
