@@ -32,7 +32,7 @@ Header read_header(std::span<const std::uint8_t> image) {
   }
   Header header{};
   std::memcpy(&header, image.data(), std::min(sizeof header, image.size()));
-  // Real files may be longer than they say.
+  // Real files may be longer than they say, and their last section with them.
   const std::uint64_t needed = std::max<std::uint64_t>(header.file_bytes, sizeof header);
   if (image.size() < needed) {
     fail(ErrorCode::invalid_data, "is cut short: it has {} of its {} bytes\ncopy or build it again",
@@ -92,7 +92,7 @@ Container split(std::span<const std::uint8_t> image) {
   Container container{read_header(image)};
   const std::uint32_t count = container.header.section_count;
   const std::uint64_t first = sizeof(Header) + std::uint64_t{count} * sizeof(SectionHeader);
-  const std::uint64_t end = container.header.file_bytes;
+  const std::uint64_t end = image.size();
   if (count > kMostSections || first > end) {
     fail(ErrorCode::invalid_data, "is damaged: {} sections do not fit in {} bytes", count, end);
   }

@@ -1,6 +1,14 @@
 add_library(ferry_test_jobs STATIC jobs.cpp)
 target_link_libraries(ferry_test_jobs PUBLIC ferry_device ferry_random_program)
 
+ferry_test(ownership USES test_jobs SOURCES ownership_test.cpp)
+
+add_test(NAME ownership.MisuseDoesNotCompile
+         COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER}
+                 -DRUNTIME=${PROJECT_SOURCE_DIR}/runtime -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/misuse.cxx
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/compile_fail.cmake)
+set_tests_properties(ownership.MisuseDoesNotCompile PROPERTIES LABELS ownership)
+
 # On the emulator, test by test. ferry_conformance runs it whole on each other device.
 ferry_test(conformance USES test_jobs SOURCES conformance_test.cpp)
 
@@ -16,9 +24,23 @@ if(NOT TARGET ferry_virtual_card OR FERRY_SANITIZE MATCHES thread)
   return()
 endif()
 
-set(virtual_card ${PROJECT_SOURCE_DIR}/scripts/virtual-card)
-add_dependencies(conformance_test ferry_virtual_card)
-ferry_conformance(xrt xrt ${virtual_card} --cards 2 --)
+set(backends xrt)
 if(TARGET ferry_backend_opencl)
-  ferry_conformance(opencl opencl ${virtual_card} --cards 2 --)
+  list(APPEND backends opencl)
 endif()
+foreach(backend IN LISTS backends)
+  ferry_conformance(${backend} ${backend} ${PROJECT_SOURCE_DIR}/scripts/virtual-card --cards 2 --)
+endforeach()
+
+ferry_test(card USES test_jobs test_linked SOURCES card_test.cpp)
+list(JOIN backends "\",\"" backends)
+target_compile_definitions(card_test PRIVATE FERRY_CARD_BACKENDS="${backends}")
+
+# With its PCIe library linked, XRT needs no variable to find it.
+find_library(XRT_CORE_LIBRARY xrt_core REQUIRED HINTS $ENV{XILINX_XRT}/lib /opt/xilinx/xrt/lib)
+ferry_test(xrt USES test_jobs test_linked xrt SOURCES xrt_test.cpp
+           LINKS -Wl,--no-as-needed ${XRT_CORE_LIBRARY})
+
+foreach(program conformance_test card_test xrt_test)
+  add_dependencies(${program} ferry_virtual_card)
+endforeach()

@@ -198,7 +198,10 @@ class OpenClDriver final : public backend::Driver {
       context = create<Context>("open the card at " + request.address, clCreateContext, nullptr, 1,
                                 &device, nullptr, nullptr);
     }
-    return std::make_unique<OpenClCard>(context.get(), device, request);
+    auto card = std::make_unique<OpenClCard>(context.get(), device, request);
+    // Handlers run last to first, and XRT has added its own with the first xclbin.
+    if (!guards_exit_) guards_exit_ = ::on_exit(skip_xrt_teardown, nullptr) == 0;
+    return card;
   }
 
  private:
@@ -209,7 +212,6 @@ class OpenClDriver final : public backend::Driver {
     // Asked of XRT itself, since Debian does not register it with the ICD loader.
     check(clIcdGetPlatformIDsKHR(1, &platform_, nullptr), ErrorCode::device_unavailable,
           "find XRT's platform");
-    ::on_exit(skip_xrt_teardown, nullptr);
   }
 
   [[nodiscard]] cl_device_id find_device(const std::string& address) const {
@@ -226,6 +228,7 @@ class OpenClDriver final : public backend::Driver {
   }
 
   cl_platform_id platform_ = nullptr;
+  bool guards_exit_ = false;
   std::map<cl_device_id, Context> contexts_;  // Opened once: each opening can leave a thread.
 };
 

@@ -1,0 +1,233 @@
+#include "overlay/overlay.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <random>
+
+#include "base/file.h"
+#include "overlay/linked.h"
+#include "overlay/writer.h"
+#include "support/support.h"
+
+namespace ferry::test {
+namespace {
+
+using namespace overlay;
+using Bytes = std::vector<std::uint8_t>;
+
+const std::string kInterface = "12c8fafb0632499db1c0c6676271b8a6";
+
+Description described(const std::string& name) {
+  return read_description(source_path("xclbin/" + name + ".json"));
+}
+
+Overlay open(Bytes image) { return from_xclbin(parse_xclbin(std::move(image)), "x.xclbin"); }
+
+Bytes payload(const Bytes& image, Kind kind) {
+  const std::span<const std::uint8_t> bytes = split(image).find(kind)->payload;
+  return {bytes.begin(), bytes.end()};
+}
+
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  const std::size_t at = text.find(from);
+  return text.substr(0, at).append(to).append(text, at + from.size());
+}
+
+Bytes edited(const Bytes& image, Kind kind, std::string_view from, std::string_view to) {
+  const std::string text = replaced(std::string(text_of(payload(image, kind))), from, to);
+  return with_section(image, kind, {text.begin(), text.end()});
+}
+
+std::vector<std::string> bank_names(const Overlay& overlay) {
+  std::vector<std::string> names;
+  for (const Unit& unit : overlay.units) names.push_back(overlay.xclbin.banks[unit.bank].name);
+  return names;
+}
+
+TEST(Overlay, TheDefaultIsTheFullSizeEngine) {
+  const Overlay overlay = find("");
+  EXPECT_EQ(overlay.shape, (isa::EngineShape{64, 64, 1024, 65536, 4 << 20}));
+  EXPECT_EQ(bank_names(overlay),
+            (std::vector<std::string>{"DDR[0]", "DDR[1]", "DDR[2]", "DDR[3]"}));
+  EXPECT_EQ(overlay.units[3].instance, "ferry_engine_4");
+}
+
+TEST(Overlay, EachDescriptionIsBuiltWithoutABitstream) {
+  for (const std::string name : {"small", "u50", "u200", "u250", "u280"}) {
+    const Description description = described(name);
+    const Overlay overlay = find(name);
+    EXPECT_EQ(overlay.name, name);
+    EXPECT_EQ(overlay.shape, description.shape);
+    EXPECT_EQ(overlay.xclbin.platform, description.platform);
+    EXPECT_EQ(overlay.xclbin.clock_mhz, description.clock_mhz);
+    EXPECT_FALSE(overlay.xclbin.has_bitstream || overlay.xclbin.stamp->bitstream);
+    ASSERT_EQ(overlay.units.size(), description.units.size());
+    for (std::size_t index = 0; index < overlay.units.size(); ++index) {
+      const Bank& bank = overlay.xclbin.banks[overlay.units[index].bank];
+      EXPECT_EQ(bank.name, description.units[index].bank);
+      EXPECT_EQ(bank.bytes, description.units[index].bank_bytes);
+    }
+  }
+}
+
+TEST(Overlay, TheUuidFollowsTheContents) {
+  Description description = described("small");
+  const std::string uuid = open(make_container(description)).xclbin.uuid;
+  EXPECT_EQ(uuid, find("small").xclbin.uuid);
+  description.shape.accumulators *= 2;
+  EXPECT_NE(open(make_container(description)).xclbin.uuid, uuid);
+}
+
+TEST(Overlay, UnitsMayShareABank) {
+  Description description = described("small");
+  description.units[1] = description.units[0];
+  const Overlay overlay = open(make_container(description));
+  EXPECT_EQ(overlay.xclbin.banks.size(), 1U);
+  EXPECT_EQ(overlay.units[1].bank, 0);
+}
+
+TEST(Overlay, TheSearchPathComesBeforeTheBuildsOwn) {
+  const TemporaryFolder folder;
+  write_file(folder / "small.xclbin", built_container("small", kInterface));
+  ::setenv("FERRY_OVERLAY_PATH", (":/no/such/folder:" + folder.path().string()).c_str(), 1);
+  const Overlay found = find("small");
+  ::unsetenv("FERRY_OVERLAY_PATH");
+  EXPECT_EQ(found.file, folder / "small.xclbin");
+  EXPECT_TRUE(find((folder / "small.xclbin").string()).xclbin.has_bitstream);
+  EXPECT_TRUE(fails([] { find("u205"); }, ErrorCode::not_found, {"u205", "u200, u250"}));
+  EXPECT_TRUE(fails([&] { find((folder / "none").string()); }, ErrorCode::not_found, {"none"}));
+}
+
+TEST(Overlay, AStampKeepsAllThatVitisWrote) {
+  const Bytes linked = linked_container("small", kInterface);
+  EXPECT_TRUE(fails([&] { open(linked); }, ErrorCode::invalid_data, {"ferry-xclbin stamp"}));
+
+  const Bytes built = stamp_container(described("small"), linked);
+  for (const Section& section : split(linked).sections) {
+    EXPECT_EQ(payload(built, section.kind), payload(linked, section.kind));
+  }
+  const Overlay overlay = open(built);
+  EXPECT_EQ(overlay.xclbin.uuid, parse_xclbin(linked).uuid);
+  EXPECT_EQ(overlay.xclbin.interfaces, std::vector{kInterface});
+  EXPECT_EQ(overlay.shape.lanes, 16);
+  EXPECT_EQ(stamp_container(described("small"), built), built);
+}
+
+TEST(Overlay, AStampMustFitItsFile) {
+  const Bytes linked = linked_container("small", kInterface);
+  EXPECT_TRUE(fails([&] { stamp_container(described("u250"), linked); }, ErrorCode::invalid_data,
+                    {"2 units", "describes 4"}));
+  EXPECT_TRUE(
+      fails([&] { stamp_container(described("small"), with_section(linked, Kind::bitstream, {})); },
+            ErrorCode::invalid_data, {"no bitstream"}));
+  EXPECT_TRUE(fails([&] { open(with_section(built_container("small", ""), Kind::bitstream, {})); },
+                    ErrorCode::invalid_data, {"lost its bitstream"}));
+}
+
+// For sp=unit.m_axi:HBM[0:1], Vitis adds a bank that spans both, and connects it last.
+TEST(Overlay, GroupSectionsGiveTheBanks) {
+  Bytes image = make_container(described("small"));
+  Bytes banks = payload(image, Kind::mem_topology);
+  const MemoryEntry span{MemoryEntry::Type::hbm, 1, {}, 1 << 19, 0, {"MBG"}};
+  banks.resize(banks.size() + sizeof span);
+  std::memcpy(&banks[banks.size() - sizeof span], &span, sizeof span);
+  banks[0] = 3;
+  Bytes connections = payload(image, Kind::connectivity);
+  for (std::uint8_t argument = 0; argument < 6; ++argument, ++connections[0]) {
+    connections.insert(connections.end(), {argument, 0, 0, 0, 0, 0, 0, 0, 2, 0, 0, 0});
+  }
+  image = with_section(image, Kind::group_topology, banks);
+  image = with_section(image, Kind::group_connectivity, connections);
+  EXPECT_EQ(bank_names(open(image)), (std::vector<std::string>{"MBG", "DDR[1]"}));
+}
+
+TEST(Overlay, AnOutdatedOneSaysHowToRebuildIt) {
+  const std::string current = "\"engine_version\":" + std::to_string(isa::kVersion);
+  const Bytes image = edited(make_container(described("u50")), Kind::user_metadata, current,
+                             "\"engine_version\":999");
+  EXPECT_TRUE(fails([&] { open(image); }, ErrorCode::unsupported,
+                    {"x.xclbin", "version 999", "scripts/build-xclbin u50"}));
+}
+
+TEST(Overlay, OtherArgumentsOrBanksAreRefused) {
+  const Bytes image = make_container(described("small"));
+  EXPECT_TRUE(fails([&] { open(edited(image, Kind::embedded_metadata, "\"0x28\"", "\"0x2c\"")); },
+                    ErrorCode::invalid_data, {"arguments"}));
+  Bytes connections = payload(image, Kind::connectivity);
+  connections[12] = 1;  // The first argument's bank.
+  EXPECT_TRUE(fails([&] { open(with_section(image, Kind::connectivity, connections)); },
+                    ErrorCode::invalid_data, {"ferry_engine_1", "one bank"}));
+}
+
+TEST(Xclbin, EveryTruncationIsRefused) {
+  const Bytes image = built_container("small", kInterface);
+  for (auto end = image.begin(); end != image.end(); ++end) {
+    ASSERT_TRUE(fails([&] { parse_xclbin(Bytes(image.begin(), end)); }, ErrorCode::invalid_data));
+  }
+}
+
+TEST(Xclbin, DamageGivesAnErrorOrPrintableText) {
+  const Bytes image = built_container("small", kInterface);
+  std::mt19937 random(1);
+  int refused = 0;
+  for (int round = 0; round < 5000; ++round) {
+    Bytes damaged = image;
+    for (unsigned count = 1 + random() % 4; count > 0; --count) {
+      damaged[random() % damaged.size()] = random() % 2 == 0 ? 0xff : random();
+    }
+    try {
+      const Xclbin xclbin = parse_xclbin(damaged);
+      for (const char c : describe(xclbin) + describe_as_json(xclbin)) {
+        ASSERT_TRUE(c == '\n' || (c >= ' ' && c <= '~')) << round;
+      }
+      from_xclbin(xclbin, "x.xclbin");
+    } catch (const Error&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 1000);
+}
+
+TEST(Xclbin, DescribesVendorFiles) {
+  FERRY_SKIP_WITHOUT_DATA();
+  // Read from each file's XML and section table by other means.
+  const std::map<std::string, std::vector<std::string>> facts = {
+      {"xdnn_v2_32x28_4pe_8b_4mb_bank302.xclbin",
+       {"kernelSxdnn_0:kernelSxdnn_2", "bank3", "2c156fe4666e49f8ae9dd60d856fff75"}},
+      {"xdnn_v2_32x56_1pe_16b_5mb_bank2.xclbin", {"on bank2", "aws-vu9p-f1-04261818"}},
+      {"xdnn_v3_96x16_1pe_8b_9mb_bank2.xclbin", {"on bank2", "BITSTREAM: 22 bytes"}},
+      {"vadd_2017.awsxclbin", {"vector_add:vector_add_1"}},
+      {"pynq_default.xclbin", {"not named", "GROUP_TOPOLOGY"}},
+      {"ryzenai_int32_scalar.xclbin", {"xilinx_v1_ipu_0_0", "AIE_PARTITION: 7680 bytes"}},
+      {"xrt_valid.xclbin", {"vck190", "DEBUG_IP_LAYOUT: 3896 bytes"}}};
+  for (const auto& [name, expected] : facts) {
+    const std::filesystem::path file = data_path("xclbin") / name;
+    EXPECT_TRUE(looks_like_xclbin(file));
+    const std::string text = describe(read_xclbin(file));
+    for (const std::string& fact : expected) EXPECT_NE(text.find(fact), text.npos) << text << fact;
+    EXPECT_TRUE(fails([&] { find(file.string()); }, ErrorCode::unsupported, {"not Ferry's"}));
+  }
+  EXPECT_TRUE(fails([] { find(data_path("xclbin/vadd_2017.awsxclbin").string()); },
+                    ErrorCode::unsupported, {"vadd_2017", "the kernel vector_add"}));
+  const std::filesystem::path json = data_path("xclbin/xdnn_v3_96x16_1pe_8b_9mb_bank2.xclbin.json");
+  EXPECT_FALSE(looks_like_xclbin(json));
+  EXPECT_TRUE(fails([&] { read_xclbin(json); }, ErrorCode::invalid_data, {"not an xclbin"}));
+}
+
+TEST(Description, AMistakeIsNamed) {
+  const TemporaryFolder folder;
+  const std::string good = read_file(source_path("xclbin/small.json"), 1 << 16);
+  const auto refused = [&](std::string_view from, std::string_view to, std::string_view word) {
+    write_file(folder / "mine.json", bytes_of(replaced(good, from, to)));
+    return fails([&] { read_description(folder / "mine.json"); }, ErrorCode::invalid_data,
+                 {"mine.json", word});
+  };
+  EXPECT_TRUE(refused("\"lanes\": 16", "\"lanes\": 24", "power of two"));
+  EXPECT_TRUE(refused("\"lanes\": 16", "\"lanes\": \"16\"", "\"lanes\" must be a whole number"));
+  EXPECT_TRUE(refused("\"columns\"", "\"colums\"", "\"columns\" is missing"));
+  EXPECT_TRUE(refused("\"version\": 1,", "\"version\": 1", "line 3"));
+}
+
+}  // namespace
+}  // namespace ferry::test
