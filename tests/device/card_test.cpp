@@ -110,7 +110,7 @@ TEST_P(Card, DifferentProgramsFollowEachOtherUnwaited) {
 TEST_P(Card, EveryUnitOfEveryCardUsesItsOwnBank) {
   ON_VIRTUAL_CARD("--cards 2");
   const Device device = open("");
-  ASSERT_EQ(device.units().size(), 8U);
+  ASSERT_EQ(device.units().size(), 2 * overlay::find("u250").units.size());
   EXPECT_EQ(device.overlay().name, "u250");
   const Loaded loaded(device, 1);
   for (const Unit& unit : device.units()) {

@@ -49,8 +49,8 @@ TEST(Overlay, TheDefaultIsTheFullSizeEngine) {
   const Overlay overlay = find("");
   EXPECT_EQ(overlay.shape, (isa::EngineShape{64, 64, 1024, 65536, 4 << 20}));
   EXPECT_EQ(bank_names(overlay),
-            (std::vector<std::string>{"DDR[0]", "DDR[1]", "DDR[2]", "DDR[3]"}));
-  EXPECT_EQ(overlay.units[3].instance, "ferry_engine_4");
+            (std::vector<std::string>{"DDR[0]", "DDR[2]", "DDR[3]"}));
+  EXPECT_EQ(overlay.units.at(2).instance, "ferry_engine_3");
 }
 
 TEST(Overlay, EachDescriptionIsBuiltWithoutABitstream) {
@@ -117,7 +117,7 @@ TEST(Overlay, AStampKeepsAllThatVitisWrote) {
 TEST(Overlay, AStampMustFitItsFile) {
   const Bytes linked = linked_container("small", kInterface);
   EXPECT_TRUE(fails([&] { stamp_container(described("u250"), linked); }, ErrorCode::invalid_data,
-                    {"2 units", "describes 4"}));
+                    {"2 units", "describes 3"}));
   EXPECT_TRUE(
       fails([&] { stamp_container(described("small"), with_section(linked, Kind::bitstream, {})); },
             ErrorCode::invalid_data, {"no bitstream"}));

@@ -34,8 +34,8 @@ bool home_is_set() {
   const char* home = std::getenv("XILINX_XRT");
   if (home == nullptr || *home == '\0') return false;
   std::error_code ignored;
-  // Later releases also look in lib64 and the multiarch folder, and report a failure themselves.
-  const bool only_in_lib = XRT_VERSION_CODE < XRT_VERSION(2, 19);
+  // Later releases may keep their libraries elsewhere.
+  const bool only_in_lib = XRT_VERSION_CODE < XRT_VERSION(2, 20);
   if (only_in_lib && !fs::exists(core_library(fs::path(home) / "lib"), ignored)) {
     fail(ErrorCode::device_unavailable,
          "XILINX_XRT is {}, which has no lib/{}\nunset it: Ferry finds XRT by itself", home,
@@ -60,7 +60,9 @@ void silence_xrt() {
 
 void load_xrt_core() {
   if (home_is_set()) return;
-  const fs::path file = core_library(library_folder());
+  const fs::path folder = library_folder();
+  if (folder.filename() == "lib") return point_xrt_at_its_libraries();  // As AMD's setup.sh does.
+  const fs::path file = core_library(folder);
   if (::dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL) == nullptr) {
     fail(ErrorCode::device_unavailable, "XRT is incomplete: {}\ninstall it again", ::dlerror());
   }

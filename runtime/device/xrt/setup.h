@@ -22,8 +22,8 @@ std::string describe_xrt();
 /// Stops XRT from printing, unless the user has an xrt.ini. Its errors reach us all the same.
 void silence_xrt();
 
-/// XRT loads its PCIe library from $XILINX_XRT/lib, and throws if the variable is not set. For the
-/// native API it is enough that the library is there already.
+/// XRT loads its PCIe library from $XILINX_XRT/lib, and throws if the variable is not set. For
+/// Debian's native API it is enough that the library is there already.
 void load_xrt_core();
 
 /// For OpenCL it is not: this sets the variable, if the user has not.
