@@ -30,6 +30,10 @@ std::string clean_name(std::string_view text) {
   if (name.size() >= 2 && name.starts_with('\'') && name.ends_with('\'')) {
     return name.substr(1, name.size() - 2);
   }
+  // A list cut out of source code may keep its last quote. After a digit it means inches.
+  if (name.size() >= 2 && name.find('"') == name.size() - 1 && name[name.size() - 2] > '9') {
+    name.pop_back();
+  }
   return name;
 }
 
@@ -99,12 +103,13 @@ bool look_like_an_index(const Entries& entries) {
   return are_consecutive(entries) && names.size() * 10 > entries.size() * 9;
 }
 
-std::optional<Entries> as_numbered_list(Lines lines) {
+std::optional<Entries> as_numbered_list(Lines lines, std::size_t classes) {
   for (std::size_t titles = 0; titles <= kMaxTitleRows && titles < lines.size(); ++titles) {
     for (const auto split : {split_first, split_last}) {
       bool by_space = false;
       std::optional<Entries> entries = numbered(lines.subspan(titles), split, by_space);
       if (!entries || (titles > 0 && entries->size() < 2)) continue;
+      if (by_space && titles > 0 && lines.size() == classes) continue;  // "none", "1 star", ...
       // A gap in plainly numbered lines is reported later, rather than read as names.
       if (by_space ? look_like_an_index(*entries) : titles <= 1 || are_consecutive(*entries)) {
         return entries;
@@ -226,7 +231,7 @@ std::vector<LabelEntry> parse_label_lines(std::string_view text, std::int64_t cl
   const std::vector<Line> lines = split_lines(text);
   if (lines.empty()) return {};
   if (auto entries = as_table(lines)) return *std::move(entries);
-  if (auto entries = as_numbered_list(lines)) return *std::move(entries);
+  if (auto entries = as_numbered_list(lines, classes)) return *std::move(entries);
   return as_bare_list(lines, classes);
 }
 

@@ -1,6 +1,7 @@
 #include "data/text_file.h"
 
 #include <iconv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <charconv>
@@ -111,10 +112,26 @@ std::vector<std::string> split_cells(std::string_view row, char delimiter) {
 
 std::string fold_name(std::string_view text) {
   std::string folded(trim(text));
+  bool ascii = true;
   for (char& letter : folded) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
     if (letter == '_') letter = ' ';
+    ascii &= (letter & 0x80) == 0;
   }
+  if (ascii) return folded;
+
+  // macOS stores accents apart from their letters.
+  constexpr auto kOptions = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD);
+  const auto decompose = [&](std::span<std::int32_t> points) {
+    return utf8proc_decompose(bytes_of(folded).data(), std::ssize(folded), points.data(),
+                              std::ssize(points), kOptions);
+  };
+  const utf8proc_ssize_t count = decompose({});
+  if (count < 0) return folded;
+  std::vector<std::int32_t> points(count + 1);
+  decompose(points);
+  const utf8proc_ssize_t bytes = utf8proc_reencode(points.data(), count, kOptions);
+  if (bytes >= 0) folded.assign(reinterpret_cast<const char*>(points.data()), bytes);
   return folded;
 }
 

@@ -31,7 +31,7 @@ std::string_view trim(std::string_view text);
 /// Without the double quotes around it, if there are any, and with doubled ones made single.
 std::string unquote(std::string_view text);
 
-/// For comparing names: in lower case, with spaces for underscores.
+/// For comparing names: in lower case and Unicode's NFC, with spaces for underscores.
 std::string fold_name(std::string_view text);
 
 /// Also as spreadsheets and NumPy write whole numbers: "7.0", "7,00", "7.000e+00".

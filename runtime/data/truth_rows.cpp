@@ -9,6 +9,7 @@
 #include "base/fail.h"
 #include "data/label_forms.h"
 #include "data/text_file.h"
+#include "image/decode.h"
 
 namespace ferry {
 namespace {
@@ -91,7 +92,7 @@ std::size_t class_column(const Cells& header, const Cells& row, std::size_t file
 std::vector<TruthRow> rows_with_files(std::span<const Line> lines, const Columns& columns,
                                       const IsImage& is_image) {
   const auto is_data = [&](const Cells& cells) {
-    if (cells.size() <= std::max<std::size_t>(columns.file, 1)) return false;
+    if (cells.size() <= columns.file) return false;
     const std::string& file = cells[columns.file];
     const bool has_extension = file.find('.') != std::string::npos;
     return is_image(with_forward_slashes(file)) ||
@@ -122,6 +123,11 @@ std::vector<TruthRow> rows_with_files(std::span<const Line> lines, const Columns
 }
 
 std::vector<TruthRow> rows_without_files(std::span<const Line> lines) {
+  for (const Splitter split : kSplitters) {
+    if (std::ranges::none_of(split(lines.back().text), has_image_extension)) continue;
+    fail(ErrorCode::invalid_data, "gives a class to none of the images: line {} is {}",
+         lines.back().number, excerpt(lines.back().text));
+  }
   std::vector<TruthRow> rows;
   for (const Line& line : lines) {
     const std::string_view cell = line.text.substr(0, line.text.find_last_not_of(",;\t ") + 1);

@@ -1,6 +1,7 @@
 #include "image/decode.h"
 
 #include <fcntl.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -78,9 +79,9 @@ constexpr Format kOtherFiles[] = {
     {"a Git LFS pointer", "version https://git-lfs"sv},
 };
 
-constexpr std::string_view kExtensions[] = {
-    ".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg",
-    ".jxl",  ".mpo", ".pbm", ".pgm",  ".png",  ".pnm",  ".ppm", ".tif", ".tiff", ".webp"};
+constexpr const char* kExtensions[] = {".avif", ".bmp",  ".gif", ".heic", ".heif", ".jfif", ".jp2",
+                                       ".jpe",  ".jpeg", ".jpg", ".jxl",  ".mpo",  ".pbm",  ".pgm",
+                                       ".png",  ".pnm",  ".ppm", ".tif",  ".tiff", ".webp"};
 
 constexpr std::string_view kReadable = "JPEG, PNG, WebP, BMP, GIF, TIFF or PNM";
 
@@ -147,13 +148,14 @@ void decode(const Image& image, Picture& picture, const Footprint& footprint) {
              image.source());
 }
 
-bool looks_like_image(const fs::path& file) {
-  std::string extension = file.extension().string();
-  for (char& letter : extension) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  if (std::ranges::find(kExtensions, extension) != std::end(kExtensions)) return true;
+bool has_image_extension(const fs::path& file) {
+  return std::ranges::any_of(kExtensions, [extension = file.extension()](const char* known) {
+    return ::strcasecmp(extension.c_str(), known) == 0;
+  });
+}
 
+bool looks_like_image(const fs::path& file) {
+  if (has_image_extension(file)) return true;
   const Descriptor descriptor(::open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   std::array<std::uint8_t, 32> start{};
   const ssize_t count = ::read(descriptor.get(), start.data(), start.size());

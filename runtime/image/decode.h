@@ -13,6 +13,8 @@ namespace ferry {
 /// empty. The format is told by content. Alpha is dropped, and an animation gives its first frame.
 void decode(const Image& image, Picture& picture, const Footprint& footprint = {});
 
+bool has_image_extension(const std::filesystem::path& file);
+
 /// Whether the name or else the first bytes are an image's, even in a format that Ferry refuses.
 bool looks_like_image(const std::filesystem::path& file);
 

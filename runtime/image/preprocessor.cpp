@@ -116,10 +116,9 @@ Rows resize(Workspace& workspace, const Sampling& sampling, bool antialias) {
   const Rows in = {picture.at(columns.begin, rows.begin), picture.stride(), picture.pixel_bytes()};
   const Rows out = reserve(workspace.resized, width, height);
 
-  // Pillow rounds between its passes, and goes across the upright picture first.
   if (!antialias) {
     convolve_both(in, sampling, workspace.resized.data());
-  } else if (sampling.transpose) {
+  } else if (sampling.rows_first) {
     const Rows halfway = reserve(workspace.halfway, columns.length, height);
     convolve_down(in, columns.length, rows, workspace.halfway.data());
     convolve_across(halfway, height, columns, workspace.resized.data());

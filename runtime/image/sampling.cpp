@@ -162,9 +162,15 @@ Sampling plan_sampling(const Layout& layout, const Preprocessing& steps, std::in
          height, width);
   }
   if (steps.crop == 0) check_picture_size(width, height);
+
+  // Pillow 13 goes across the upright picture first, unless its height shrinks by far the more.
+  std::int64_t lost_height = layout.height - height;
+  std::int64_t lost_width = layout.width - width;
+  if (orientation.transpose) std::swap(lost_height, lost_width);
+  const bool downwards_first = lost_height > 0 && lost_height > 2 * lost_width;
   return {make_filter(centre_crop(layout.width, width, steps), steps, orientation.mirror_columns),
           make_filter(centre_crop(layout.height, height, steps), steps, orientation.mirror_rows),
-          orientation.transpose};
+          orientation.transpose, downwards_first != orientation.transpose};
 }
 
 }  // namespace ferry

@@ -34,6 +34,7 @@ struct Sampling {
   Filter columns;  // Along the stored rows.
   Filter rows;
   bool transpose = false;
+  bool rows_first = false;  // Pillow rounds between its two passes, so their order shows.
 
   [[nodiscard]] Region footprint() const {
     return {columns.begin, rows.begin, columns.length, rows.length};

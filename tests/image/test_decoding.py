@@ -1,0 +1,183 @@
+"""Decoded pixels against Pillow's and PngSuite's."""
+
+import json
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from pictures import difference, noise, prepare, upright
+from PIL import Image
+from support.probes import Refused, probe
+
+pytestmark = pytest.mark.filterwarnings("ignore:Palette images with Transparency")
+
+SAVED = [
+    *[("jpg", mode, {}) for mode in ("RGB", "L", "CMYK")],
+    ("jpg", "RGB", {"subsampling": 0}),
+    ("jpg", "RGB", {"subsampling": 1, "restart_marker_rows": 1}),
+    ("jpg", "RGB", {"progressive": True}),
+    ("jpg", "RGB", {"keep_rgb": True}),
+    *[("png", mode, {}) for mode in ("RGB", "RGBA", "L", "LA", "P", "1")],
+    ("png", "P", {"transparency": 3}),
+    ("png", "L", {"transparency": 255}),
+    *[("webp", mode, {"lossless": on}) for mode in ("RGB", "RGBA") for on in (False, True)],
+    *[("bmp", mode, {}) for mode in ("RGB", "RGBA", "L", "P", "1")],
+    *[("gif", mode, {"interlace": on}) for mode in ("P", "L") for on in (False, True)],
+    *[("tif", mode, {}) for mode in ("RGB", "RGBA", "L", "LA", "P", "1")],
+    *[("tif", "RGB", {"compression": kind}) for kind in ("tiff_lzw", "tiff_deflate", "jpeg")],
+    ("tif", "RGB", {"big_tiff": True}),
+    *[("ppm", mode, {}) for mode in ("RGB", "L", "1")],
+]
+
+
+def save(folder, extension, mode, options):
+    path = folder / f"picture.{extension}"
+    noise(37, 53, 4 if "A" in mode else 3).convert(mode).save(path, **options)
+    return path
+
+
+@pytest.mark.parametrize("extension, mode, options", SAVED, ids=str)
+def test_what_pillow_saves_is_read_whole_or_not_at_all(tmp_path, extension, mode, options):
+    path = save(tmp_path, extension, mode, options)
+    assert difference(path, upright(path)) == 0
+
+    contents = path.read_bytes()
+    for kept in (len(contents) // 2, len(contents) * 9 // 10):
+        path.write_bytes(contents[:kept])
+        with pytest.raises(Refused, match=f"{path}: .* is truncated"):
+            prepare(path, 8, 8)
+
+
+@pytest.mark.parametrize("extension", ["jpg", "png", "webp", "tif"])
+@pytest.mark.parametrize("tag", range(1, 9))
+def test_orientation(tmp_path, extension, tag):
+    exif = Image.Exif()
+    exif[0x0112] = tag
+    # Pillow rotates a TIFF on its own terms, so the expected pixels come from a PNG.
+    lossless = extension == "tif"
+    path = save(tmp_path, extension, "RGB", {"exif": exif})
+    expected = upright(save(tmp_path, "png", "RGB", {"exif": exif}) if lossless else path)
+    assert difference(path, expected) == 0
+    resized = expected.resize((20, 30), Image.BICUBIC)
+    assert np.array_equal(prepare(path, 30, 20, interpolation=2), resized)
+
+
+@pytest.mark.parametrize("extension", ["gif", "png", "webp", "tif"])
+def test_an_animation_gives_its_first_frame(tmp_path, extension):
+    path = tmp_path / f"moving.{extension}"
+    noise(20, 30).save(path, save_all=True, append_images=[noise(20, 30, seed=1)])
+    assert difference(path, upright(path)) == 0
+
+
+@pytest.mark.parametrize("extension", ["png", "tif", "pgm"])
+def test_16_bits_are_scaled_not_clipped(tmp_path, extension):
+    deep = np.random.default_rng(0).integers(0, 65536, (9, 11), dtype=np.uint16)
+    Image.fromarray(deep).save(path := tmp_path / f"deep.{extension}")
+    allowed = 1 if extension == "tif" else 0  # libtiff keeps the high byte.
+    assert difference(path, np.round(deep / 257)[..., None]) <= allowed
+
+
+def test_cmyk_tiff(tmp_path):
+    Image.fromarray(np.asarray(noise(9, 11, 4))).convert("CMYK").save(path := tmp_path / "a.tif")
+    assert difference(path, upright(path)) <= 1
+
+
+def bmp(width, height, bits, compression, extra, pixels):
+    header = struct.pack("<IiiHHI20x", 40, width, height, 1, bits, compression)
+    return struct.pack("<2s8xI", b"BM", 54 + len(extra)) + header + extra + pixels
+
+
+PALETTE = bytes(range(64))
+MASKS_565 = struct.pack("<3I", 0xF800, 0x7E0, 0x1F)
+WRITTEN = {
+    "P1": b"P1\n# comment\n3 2\n101\n0 1 0",
+    "P2": b"P2 3 1 11\n0 3 11\n",
+    "P3": b"P3\r\n1 2\r\n255\r\n1 2 3 4 5 6\r\n",
+    "P6 of 10 bits": b"P6 1 1 1023\n" + struct.pack(">3H", 0, 500, 1023),
+    "BMP top down": bmp(1, -2, 24, 0, b"", b"abc\0def\0"),
+    "BMP 555": bmp(2, 1, 16, 0, b"", b"\x34\x12\xff\x7f"),
+    "BMP 565": bmp(2, 1, 16, 3, MASKS_565, b"\x34\x12\xff\xff"),
+    "BMP 4 bits": bmp(3, 1, 4, 0, PALETTE, b"\x1f\x30\0\0"),
+    "BMP RLE4": bmp(4, 2, 4, 2, PALETTE, b"\4\x12\0\0\0\4\x34\x56\0\0\0\1"),
+    "BMP OS/2": struct.pack("<2s8xIIHHHH", b"BM", 26, 12, 1, 1, 1, 24) + b"abc\0",
+}
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+def test_forms_that_pillow_reads_but_does_not_write(tmp_path, name):
+    (path := tmp_path / "picture").write_bytes(WRITTEN[name])
+    assert difference(path, upright(path)) == 0
+
+
+def test_png_suite(data):
+    files = sorted((data / "images/pngsuite").glob("*.png"))
+    assert len(files) > 150
+    for path in files:
+        with Image.open(path) as image:
+            if image.getexif().get(0x0112, 1) != 1:
+                continue
+        samples = json.loads((path.parent / "rgba" / f"{path.stem}.json").read_text())
+        rgb = np.reshape(samples, (image.height, image.width, 4))[..., :3]
+        deep = path.stem.endswith("16")
+        assert difference(path, np.round(rgb / 257) if deep else rgb) == 0, path.name
+
+
+def test_files_from_the_wild(data):
+    files = [*(data / "images/formats").iterdir(), *(data / "images/exif").glob("*.jpg")]
+    apart = ("SOURCE.txt", "LICENSE.pillow", "hopper.avif", "testorig12.jpg", "hopper_16bit.pgm")
+    assert len(files) > 50
+    for path in files:
+        if path.name not in apart:
+            assert difference(path, upright(path)) == 0, path.name
+
+    deep = data / "images/formats/hopper_16bit.pgm"
+    assert difference(deep, np.round(np.asarray(Image.open(deep)) / 257)[..., None]) == 0
+    for name, named in (("hopper.avif", "AVIF format"), ("testorig12.jpg", "12-bit JPEG")):
+        with pytest.raises(Refused, match=named):
+            prepare(data / "images/formats" / name, 8, 8)
+
+
+def test_a_jpeg_may_lack_its_end_marker_but_no_data(tmp_path):
+    path = tmp_path / "tall.jpg"
+    noise(400, 40).save(path)
+    contents, expected = path.read_bytes(), upright(path)
+    path.write_bytes(contents[:-2])
+    assert difference(path, expected) == 0
+    path.write_bytes(contents[:-100] + b"\xff\xd9")  # Far below the crop.
+    with pytest.raises(Refused, match="damaged"):
+        prepare(path, 32, 32, shorter=32, crop=32)
+
+
+def test_huge_pictures_are_refused_from_their_headers(tmp_path):
+    png = bytearray(save(tmp_path, "png", "RGB", {}).read_bytes())
+    png[16:24] = struct.pack(">II", 20000, 20000)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    jpeg = bytearray(save(tmp_path, "jpg", "RGB", {}).read_bytes())
+    size = jpeg.index(b"\xff\xc0") + 5
+    jpeg[size : size + 4] = struct.pack(">HH", 20000, 20000)
+    for contents in (png, jpeg, b"P5 20000 20000 255\n", bmp(20000, 20000, 24, 0, b"", b"")):
+        (path := tmp_path / "huge").write_bytes(contents)
+        with pytest.raises(Refused, match="20000 x 20000 pixels, past the limit"):
+            prepare(path, 8, 8)
+
+
+@pytest.mark.parametrize("form", ["palette", "palette of 2 bits", "grey", "RGB", "16 bits"])
+def test_masks_keep_their_classes(tmp_path, form):
+    top = {"palette of 2 bits": 4, "16 bits": 1000}.get(form, 256)
+    classes = np.random.default_rng(0).integers(0, top, (13, 17))
+    image = Image.fromarray(classes.astype(np.uint16 if top > 256 else np.uint8))
+    if form.startswith("palette"):
+        image.putpalette(noise(1, top).tobytes())
+    (image.convert("RGB") if form == "RGB" else image).save(tmp_path / "in.png")
+    probe("image", "mask", tmp_path / "in.png", tmp_path / "out.png")
+    written = Image.open(tmp_path / "out.png")
+    assert np.array_equal(written, classes)
+    if top <= 256:
+        assert written.getpalette()[15 * 3 : 16 * 3] == [192, 128, 128]  # VOC's person.
+
+
+def test_a_mask_in_colour_is_refused(tmp_path):
+    noise(4, 4).save(tmp_path / "in.png")
+    with pytest.raises(Refused, match="in.png: has a colour at row 0, column 0"):
+        probe("image", "mask", tmp_path / "in.png", tmp_path / "out.png")
