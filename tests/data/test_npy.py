@@ -10,7 +10,9 @@ def copy(folder):
     return np.load(folder / "out.npy")
 
 
-@pytest.mark.parametrize("code", ["b1", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8"])
+@pytest.mark.parametrize(
+    "code", ["b1", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8"]
+)
 def test_every_type_order_and_byte_order(tmp_path, code):
     whole = np.random.default_rng(0).integers(-(2**63), 2**63 - 1, (2, 3, 1, 5))
     values = whole % 2 if code == "b1" else whole / 2**55 if code[0] == "f" else whole
