@@ -1,3 +1,5 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Schema.cmake)
+
 find_package(nlohmann_json REQUIRED)
 
 ferry_component(import USES base graph cpu LINKS nlohmann_json::nlohmann_json)
@@ -12,3 +14,4 @@ add_library(ferry_onnx_schema INTERFACE)
 target_compile_definitions(ferry_onnx_schema INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
 target_link_libraries(ferry_onnx_schema INTERFACE ${FERRY_ONNX_PROTO} protobuf::libprotobuf)
 target_link_libraries(ferry_import PRIVATE ferry_onnx_schema)
+ferry_schemas(ferry_import caffe/ferry_caffe_binary.proto caffe/ferry_caffe_text.proto)

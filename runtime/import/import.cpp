@@ -1,6 +1,7 @@
 #include "import/import.h"
 
 #include "base/fail.h"
+#include "import/caffe/caffe.h"
 #include "import/formats.h"
 #include "import/huggingface/config.h"
 #include "import/huggingface/resnet.h"
@@ -17,13 +18,14 @@ Network import_model(const fs::path& path, const ImportOptions& options) {
          path.string());
   }
   switch (source.format) {
+    case Format::caffe:
+      return import_caffe(source.file, options);
     case Format::safetensors:
       return import_resnet(source.file, options);
     case Format::onnx:
       return import_onnx(source.file, options);
     case Format::tensorflow:
     case Format::tensorflow_text:
-    case Format::caffe:
       break;
   }
   fail(ErrorCode::unsupported, "{}: there is no importer for its format", path.string());

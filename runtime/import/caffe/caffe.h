@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+
+#include "import/import.h"
+
+namespace ferry {
+
+/// Reads a description, with the weights that the options name.
+Network import_caffe(const std::filesystem::path& description, const ImportOptions& options);
+
+}  // namespace ferry
