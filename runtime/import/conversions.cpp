@@ -34,12 +34,14 @@ std::string torch_export(std::string_view load, std::string_view options, const 
                 path);
 }
 
+/// Its default optimiser would install packages unasked, and Ferry folds constants anyway.
 std::string paddle2onnx(const fs::path& path) {
   std::error_code ignored;
   fs::path program = fs::path(path).replace_extension(".json");
   if (!fs::exists(program, ignored)) program.replace_extension(".pdmodel");
   return fmt::format(
-      "paddle2onnx --model_dir {} --model_filename {} --params_filename {} --save_file model.onnx",
+      "paddle2onnx --model_dir {} --model_filename {} --params_filename {} "
+      "--optimize_tool None --save_file model.onnx",
       word(path.parent_path()), word(program.filename()),
       word(path.filename().replace_extension(".pdiparams")));
 }
@@ -94,7 +96,7 @@ void advise_conversion(const fs::path& path, Foreign kind) {
                     "+ '/pytorch_model.bin', 'cpu'), sys.argv[1] + '/model.safetensors')",
                     path));
     case Foreign::paddle:
-      advise(path, "a Paddle model", "paddlepaddle paddle2onnx", paddle2onnx(path),
+      advise(path, "a Paddle model", "paddlepaddle paddle2onnx packaging", paddle2onnx(path),
              path.extension() == ".pdparams" ? ", after exporting it with paddle.jit.save" : "");
   }
   fail(ErrorCode::internal, "no advice for format {}", static_cast<int>(kind));

@@ -22,7 +22,8 @@ layers { name: "c" type: CONVOLUTION bottom: "x" top: "c" blobs_lr: 1 weight_dec
          convolution_param { num_output: 4 kernel_size: 3 weight_filler { type: "gaussian" } } }
 layers { name: "r" type: RELU bottom: "c" top: "c" }
 layers { name: "p" type: POOLING bottom: "c" top: "p" pooling_param { kernel_size: 2 stride: 2 } }
-layers { name: "fc" type: INNER_PRODUCT bottom: "p" top: "fc" inner_product_param { num_output: 5 } }
+layers { name: "fc" type: INNER_PRODUCT bottom: "p" top: "fc"
+         inner_product_param { num_output: 5 } }
 layers { name: "prob" type: SOFTMAX bottom: "fc" top: "prob" }
 """
 
@@ -42,7 +43,9 @@ TRAINING = (
     + dense(5, name="aux", bottoms="c")
     + layer("SoftmaxWithLoss", "loss_weight: 0.3", name="aux_loss", bottoms=["aux", "label"])
     + layer("Accuracy", "accuracy_param { top_k: 5 }", name="top5", bottoms=["fc", "label"])
-    + layer("SoftmaxWithLoss", "loss_param { ignore_label: 255 }", name="loss", bottoms=["fc", "label"])
+    + layer(
+        "SoftmaxWithLoss", "loss_param { ignore_label: 255 }", name="loss", bottoms=["fc", "label"]
+    )
 )
 
 SPELLINGS = {
@@ -52,7 +55,8 @@ SPELLINGS = {
     "training": TRAINING,
     "windows": "\ufeff# Réseau\r\n" + DEPLOY.replace("\n", "\r\n"),
     "single quotes and colons": DEPLOY.replace('"', "'").replace(" {", ": {"),
-    "intel": 'engine: "MKL2017"\n' + DEPLOY.replace("num_output: 4", "num_output: 4 engine: MKL2017"),
+    "intel": 'engine: "MKL2017"\n'
+    + DEPLOY.replace("num_output: 4", "num_output: 4 engine: MKL2017"),
 }
 
 
@@ -150,7 +154,12 @@ def test_unsupported_layers_are_listed_at_once(refusal):
         + layer("ConvolutionRistretto", name="second", bottoms=["first"])
         + pool("pool: STOCHASTIC kernel_size: 2", name="third", bottoms=["second"])
         + conv("num_output: 4 kernel_size: 3 strid: 2", name="fourth", bottoms=["third"])
-        + layer("BatchNorm", "batch_norm_param { use_global_stats: false }", name="fifth", bottoms=["fourth"]),
+        + layer(
+            "BatchNorm",
+            "batch_norm_param { use_global_stats: false }",
+            name="fifth",
+            bottoms=["fourth"],
+        ),
         weights=None,
     )
     for word in ("MVN", "ConvolutionRistretto", "STOCHASTIC", "strid", "use_global_stats"):
@@ -162,7 +171,10 @@ def test_unsupported_layers_are_listed_at_once(refusal):
 SLIPS = {
     "syntax": (DEPLOY.replace("num_output: 4", "num_output 4"), "line 2, column"),
     "cut short": (DEPLOY[:-10], "line 6"),
-    "misspelt layer": (DEPLOY.replace('layer { name: "r"', 'layr { name: "r"'), 'line 3: a description has no field "layr"'),
+    "misspelt layer": (
+        DEPLOY.replace('layer { name: "r"', 'layr { name: "r"'),
+        'line 3: a description has no field "layr"',
+    ),
     "unknown bottom": (DEPLOY.replace('bottom: "p"', 'bottom: "q"'), 'layer "fc": reads "q"'),
     "both spellings": (DEPLOY + OLD_LAYERS, "one spelling"),
     "three input_dim": (OLD_INPUT.replace("input_dim: 10", "") + BODY, "3 input_dim"),

@@ -25,16 +25,25 @@ def by_channel(numbers):
 
 
 IN_OPENCV = {
-    "convolution": (conv("num_output: 5 kernel_size: 3 pad: 1 stride: 2"), learned((5, 6, 3, 3), (5,))),
+    "convolution": (
+        conv("num_output: 5 kernel_size: 3 pad: 1 stride: 2"),
+        learned((5, 6, 3, 3), (5,)),
+    ),
     "convolution by axis": (
-        conv("num_output: 4 group: 2 bias_term: false kernel_h: 1 kernel_w: 4 pad_h: 0 pad_w: 2 stride_h: 2 stride_w: 1"),
+        conv(
+            "num_output: 4 group: 2 bias_term: false kernel_h: 1 kernel_w: 4 "
+            "pad_h: 0 pad_w: 2 stride_h: 2 stride_w: 1"
+        ),
         learned((4, 3, 1, 4)),
     ),
     "convolution by list": (
         conv("num_output: 3 kernel_size: 3 kernel_size: 2 dilation: 2 dilation: 3"),
         learned((3, 6, 3, 2), (3,)),
     ),
-    "deconvolution": (deconv("num_output: 5 kernel_size: 4 stride: 2 pad: 1"), learned((6, 5, 4, 4), (5,))),
+    "deconvolution": (
+        deconv("num_output: 5 kernel_size: 4 stride: 2 pad: 1"),
+        learned((6, 5, 4, 4), (5,)),
+    ),
     "grouped deconvolution": (
         deconv("num_output: 4 group: 2 kernel_h: 3 kernel_w: 2 stride: 2"),
         learned((6, 2, 3, 2), (4,)),
@@ -46,16 +55,20 @@ IN_OPENCV = {
     "pool rounds down": (pool("pool: MAX kernel_size: 3 stride: 2 ceil_mode: false"), None),
     "average leaves out the rounding": (pool("pool: AVE kernel_size: 3 stride: 2"), None),
     "average counts the padding": (pool("pool: AVE kernel_size: 3 stride: 2 pad: 1"), None),
-    "pool wider than its input": (pool("pool: AVE kernel_size: 10 stride: 2"), None),
     "global average": (pool("pool: AVE global_pooling: true"), None),
-    "global max": (pool("global_pooling: true"), None),
+    "global max": (pool("pool: MAX global_pooling: true"), None),
     "lrn": (layer("LRN", "lrn_param { local_size: 3 alpha: 0.7 beta: 0.6 }"), None),
     "batch norm": (
         layer("BatchNorm", "batch_norm_param { eps: 0.01 }"),
         {"y": [MEANS, VARIANCES, np.float32([2.5])]},
     ),
     "scale": (layer("Scale", "scale_param { bias_term: true }"), learned((6,), (6,))),
-    "scale by a blob": (pool("global_pooling: true", name="g") + layer("Flatten", name="t", bottoms="g") + layer("Scale", "scale_param { axis: 0 }", **BOTH), None),
+    "scale by a blob": (
+        pool("pool: MAX global_pooling: true", name="g")
+        + layer("Flatten", name="t", bottoms="g")
+        + layer("Scale", "scale_param { axis: 0 }", **BOTH),
+        None,
+    ),
     "prelu": (layer("PReLU"), learned((6,))),
     "shared prelu": (layer("PReLU", "prelu_param { channel_shared: true }"), learned((1,))),
     "relu": (layer("ReLU"), None),
@@ -67,7 +80,10 @@ IN_OPENCV = {
     "power": (layer("Power", "power_param { power: 2 scale: 0.5 shift: -1 }"), None),
     "exp": (layer("Exp", "exp_param { base: 2 scale: 0.5 shift: 1 }"), None),
     "softmax": (layer("Softmax"), None),
-    "weighted sum": (OTHER + layer("Eltwise", "eltwise_param { coeff: 1 coeff: -2 coeff: 0.5 }", bottoms="xtx"), None),
+    "weighted sum": (
+        OTHER + layer("Eltwise", "eltwise_param { coeff: 1 coeff: -2 coeff: 0.5 }", bottoms="xtx"),
+        None,
+    ),
     "product": (OTHER + layer("Eltwise", "eltwise_param { operation: PROD }", **BOTH), None),
     "maximum": (OTHER + layer("Eltwise", "eltwise_param { operation: MAX }", **BOTH), None),
     "concat": (OTHER + layer("Concat", "concat_param { axis: 2 }", **BOTH), None),
@@ -77,11 +93,13 @@ IN_OPENCV = {
         None,
     ),
     "even slice": (
-        layer("Slice", "slice_param { axis: 3 }", name="s", tops="ab") + layer("Concat", bottoms="ba"),
+        layer("Slice", "slice_param { axis: 3 }", name="s", tops="ab")
+        + layer("Concat", bottoms="ba"),
         None,
     ),
     "crop": (
-        pool("kernel_size: 4", name="t") + layer("Crop", "crop_param { offset: 1 offset: 2 }", **BOTH),
+        pool("kernel_size: 4", name="t")
+        + layer("Crop", "crop_param { offset: 1 offset: 2 }", **BOTH),
         None,
     ),
     "flatten": (layer("Flatten", "flatten_param { axis: 1 end_axis: 2 }"), None),
@@ -121,11 +139,20 @@ IN_NUMPY = {
         X / (1 + 2 * mean_square_of_neighbours()) ** 0.75,
     ),
     "lrn with k": (layer("LRN", "lrn_param { local_size: 1 k: 2 }"), None, X / (2 + X**2) ** 0.75),
-    "bias": (layer("Bias", "bias_param { axis: 2 num_axes: -1 }"), learned((9, 10)), X + noise(5, 9, 10)),
+    "bias": (
+        layer("Bias", "bias_param { axis: 2 num_axes: -1 }"),
+        learned((9, 10)),
+        X + noise(5, 9, 10),
+    ),
     "axpy": (
-        pool("global_pooling: true", name="g") + OTHER + layer("Axpy", bottoms="gxt"),
+        pool("pool: MAX global_pooling: true", name="g") + OTHER + layer("Axpy", bottoms="gxt"),
         None,
         X.max((2, 3), keepdims=True) * X + np.tanh(X),
+    ),
+    "pool wider than its input": (
+        pool("pool: AVE kernel_size: 10 stride: 2"),
+        None,
+        X.mean((2, 3), keepdims=True),
     ),
     "round_mode": (pool("kernel_size: 1 stride: 2 round_mode: FLOOR"), None, X[..., ::2, ::2]),
     "clip": (layer("Clip", "clip_param { min: -1 max: 0.5 }"), None, X.clip(-1, 0.5)),
@@ -149,7 +176,11 @@ IN_NUMPY = {
         X[:, [0, 3, 1, 4, 2, 5]],
     ),
     "tile": (layer("Tile", "tile_param { axis: 2 tiles: 3 }"), None, np.tile(X, (1, 1, 3, 1))),
-    "upsample": (layer("Upsample", "upsample_param { scale: 2 }"), None, X.repeat(2, 2).repeat(2, 3)),
+    "upsample": (
+        layer("Upsample", "upsample_param { scale: 2 }"),
+        None,
+        X.repeat(2, 2).repeat(2, 3),
+    ),
     "reduction": (
         layer("Reduction", "reduction_param { operation: SUMSQ axis: 2 coeff: 3 }"),
         None,

@@ -18,7 +18,9 @@ MTCNN = {
 @pytest.fixture(scope="module")
 def mnist(data):
     def read(name, header):
-        return np.frombuffer(gzip.decompress((data / "mnist" / name).read_bytes())[header:], np.uint8)
+        return np.frombuffer(
+            gzip.decompress((data / "mnist" / name).read_bytes())[header:], np.uint8
+        )
 
     digits = read("t10k-images-idx3-ubyte.gz", 16).reshape(-1, 1, 28, 28)
     return digits.astype(np.float32) / 256, read("t10k-labels-idx1-ubyte.gz", 8)
@@ -44,7 +46,9 @@ def test_lenet_keeps_its_accuracy_on_the_emulator(ferry, tmp_path, lenet, mnist)
     description, weights = lenet
     digits, labels = mnist
     np.save(tmp_path / "samples.npy", digits[:100])
-    scores = ferry.infer(description, digits, "--weights", weights, "--calibrate", "samples.npy", "--device", "emu")
+    scores = ferry.infer(
+        description, digits, "--weights", weights, "--calibrate", "samples.npy", "--device", "emu"
+    )
     accuracy = np.mean(scores.argmax(1) == labels)
     print(f"LeNet on emu: {accuracy:.2%}")
     assert abs(accuracy - 0.9914) <= 0.002

@@ -5,7 +5,9 @@ import numpy as np
 
 
 def layer(kind, settings="", name="y", bottoms=("x",), tops=None):
-    links = [f'bottom: "{blob}"' for blob in bottoms] + [f'top: "{blob}"' for blob in tops or [name]]
+    links = [f'bottom: "{blob}"' for blob in bottoms] + [
+        f'top: "{blob}"' for blob in tops or [name]
+    ]
     return f'layer {{ name: "{name}" type: "{kind}" {" ".join(links)} {settings} }}\n'
 
 
@@ -18,7 +20,9 @@ def pool(settings, **links):
 
 
 def dense(outputs, settings="", **links):
-    return layer("InnerProduct", f"inner_product_param {{ num_output: {outputs} {settings} }}", **links)
+    return layer(
+        "InnerProduct", f"inner_product_param {{ num_output: {outputs} {settings} }}", **links
+    )
 
 
 def source(*shape, name="x"):
@@ -50,7 +54,11 @@ def caffemodel(weights, old=False):
     """`weights` has a list of arrays for each layer's name."""
     layers, name_field, blobs = (2, 4, 6) if old else (100, 1, 7)
     return b"".join(
-        field(layers, field(name_field, name.encode()) + b"".join(field(blobs, blob(array, old)) for array in arrays))
+        field(
+            layers,
+            field(name_field, name.encode())
+            + b"".join(field(blobs, blob(array, old)) for array in arrays),
+        )
         for name, arrays in weights.items()
     )
 

@@ -1,0 +1,105 @@
+"""Published networks with random weights: python -m caffe.long.published_networks, in tests/.
+
+Every Caffe deploy description in the test data, and four timm models exported to ONNX, must compile
+with every convolution on the device, and run close to float. Arguments choose networks by a part of
+their name. Needs torch and timm for those four.
+
+With --rtl OVERLAY, each must also give the emulator's bytes in Verilator.
+"""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from support.command import SOURCE, Ferry
+from support.networks import noise, reference, relative_error
+
+DATA = Path(os.environ.get("FERRY_TEST_DATA", SOURCE.parent / "shared/data")).resolve()
+BUILD = Path(os.environ.get("FERRY_BUILD", SOURCE / "build")).resolve()
+TIMM = "resnext50_32x4d", "densenet121", "mobilenetv2_100", "vgg16"
+SIDES = {"alexnet": 227, "caffenet": 227, "squeezenet": 227, "inception": 299, "resnet18": 32}
+LARGEST_ERROR = 0.15
+
+
+def export(name, path):
+    import timm
+    import torch
+
+    torch.manual_seed(0)
+    model = timm.create_model(name)
+    # As initialised, residual branches are switched off, and the statistics fit no data.
+    for module in model.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 1
+            torch.nn.init.uniform_(module.weight, 0.1, 0.3)
+            torch.nn.init.uniform_(module.bias, 0, 0.3)
+    with torch.no_grad():
+        model(torch.randn(4, 3, 224, 224))
+    torch.onnx.export(model.eval(), (torch.zeros(1, 3, 224, 224),), path, verbose=False)
+
+
+def check(ferry, name, model, options, overlay):
+    layers = ferry.json("inspect", model, *options, "--device", "emu")["layers"]
+    places = [row["placement"] for row in layers if row["op"] == "Conv"]
+    side = next((side for part, side in SIDES.items() if part in name), 224)
+    x = noise(0, 1, 3, side, side)
+    np.save(ferry.folder / "samples.npy", noise(1, 5, 3, side, side))
+    ferry(
+        "compile",
+        model,
+        *options,
+        "--calibrate",
+        "samples.npy",
+        "--precision",
+        "int8",
+        "-o",
+        "net.ferry",
+    )
+    expected = ferry.infer(model, x, *options, "--device", "cpu")
+    got = ferry.infer("net.ferry", x, "--device", "emu")
+    good = set(places) == {"device"}
+    if model.suffix == ".onnx":
+        good &= relative_error(expected, reference(model, x=x)[0]) < 1e-4
+    elif layers[-1]["op"] == "Softmax":
+        # Back to logits: every class counts, and not the likeliest alone.
+        got, expected = (np.log(scores) - np.log(scores).mean() for scores in (got, expected))
+    error = relative_error(got, expected)
+    good &= error < LARGEST_ERROR
+    line = f"{name:50} {places.count('device'):3} of {len(places):3} on the device, "
+    line += f"outputs of {expected.std():.2f} off by {error:.1%}"
+    if overlay:
+        emu, rtl = (
+            ferry.infer("net.ferry", x, "--device", device, "--overlay", overlay)
+            for device in ("emu", "rtl")
+        )
+        good &= emu.tobytes() == rtl.tobytes()
+        line += ", same bytes on rtl" if emu.tobytes() == rtl.tobytes() else ", other bytes on rtl"
+    print(line if good else line + ": FAILED", flush=True)
+    return good
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=[""])
+    parser.add_argument("--rtl", metavar="OVERLAY")
+    arguments = parser.parse_args()
+    descriptions = DATA / "models/caffe-prototxt"
+    names = [str(path.relative_to(descriptions)) for path in descriptions.rglob("*.prototxt")]
+    names = [*sorted(name for name in names if "train_val" not in name), *TIMM]
+
+    results = []
+    for name in (name for name in names if any(part in name for part in arguments.parts)):
+        with tempfile.TemporaryDirectory() as folder:
+            ferry = Ferry(BUILD, Path(folder), BUILD / "long-cache")
+            model, options = descriptions / name, ["--random-weights"]
+            if name in TIMM:
+                model, options = Path(folder) / "net.onnx", []
+                export(name, model)
+            results.append(check(ferry, name, model, options, arguments.rtl))
+    raise SystemExit(not (results and all(results)))
+
+
+if __name__ == "__main__":
+    main()
