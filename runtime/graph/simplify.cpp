@@ -57,6 +57,10 @@ class Simplifier {
       take(std::move(node));
     }
     for (ValueId& output : graph_.outputs) output = aliases_[output];
+    // A model may quantise a value only after shuffling it, but the device stores it before.
+    for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+      if (node->is<Reshape, Transpose>()) inherit_encoding(node->inputs[0], node->output);
+    }
     return remove_dead_code(std::move(graph_));
   }
 
@@ -84,7 +88,7 @@ class Simplifier {
   /// For a value whose elements are those of another.
   void inherit_encoding(ValueId heir, ValueId from) {
     Value& value = graph_.values[heir];
-    if (value.encoding || !graph_.values[from].encoding) return;
+    if (value.encoding || !graph_.values[from].encoding || graph_.is_constant(heir)) return;
     value.encoding = graph_.values[from].encoding;
     const float scale = value.encoding->scales.front();
     value.encoding->scales.assign(value.shape.size() > 1 ? value.shape[1] : 1, scale);

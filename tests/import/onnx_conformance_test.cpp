@@ -114,7 +114,7 @@ class Trial {
   }
 
   void check(ThreadPool& pool) {
-    const test::TemporaryFolder scratch;
+    static const test::TemporaryFolder scratch;
     std::ofstream(scratch / "model.onnx", std::ios::binary) << model_.SerializeAsString();
     const Graph graph = import_model(scratch / "model.onnx").graph;
     std::int64_t batch = 0;

@@ -1,0 +1,1 @@
+ferry_test(graph USES graph cpu)

@@ -1,0 +1,63 @@
+"""A file that Ferry does not read is named. run_conversions.py tries the advice on real ones."""
+
+import io
+import shlex
+import zipfile
+
+import pytest
+from support.networks import colour_classifier
+
+
+def archive(*names):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as file:
+        for name in names:
+            file.writestr(name, "")
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "is empty"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n", "git lfs pull"),
+        (b"\n\n<!DOCTYPE html><html>", "web page"),
+        (b"\xff\xd8\xff\xe0\0\x10JFIF", "picture"),
+        (b"\x1f\x8b\x08\0", "unpack"),
+        (b"tench\ngoldfish\n", "not a model"),
+        (bytes(range(256)), "not a model"),
+        (archive("metadata.json", "config.json", "model.weights.h5"), "keras.saving.load_model"),
+        (b"\x89HDF\r\n\x1a\n\0model_config", "keras.saving.load_model"),
+        (b"\x89HDF\r\n\x1a\n\0layer_names", "only weights"),
+        (b"\x1c\0\0\0TFL3\0\0", "--tflite"),
+        (archive("m/data.pkl", "m/version"), "torch.load"),
+        (archive("m/data.pkl", "m/constants.pkl"), "torch.jit.load"),
+        (archive("m/archive_format"), "torch.export.load"),
+        (b'{"base_code":{"magic":"pir"}}', "paddle2onnx"),
+        (b"\x0a\x04\x08\x00\x10\x01", "paddle2onnx"),
+    ],
+)
+def test_content_decides_and_the_message_says_what_it_is(ferry, tmp_path, content, words):
+    (tmp_path / "model.onnx").write_bytes(content)
+    message = ferry.error("inspect", "model.onnx")
+    assert "model.onnx" in message and words in message
+
+
+def test_a_wrong_extension_does_not_matter(ferry, tmp_path):
+    colour_classifier(tmp_path / "m.onnx").rename(tmp_path / "m.PB")
+    assert ferry.json("inspect", "m.PB")["layers"][0]["name"] == "paint"
+
+
+def test_the_command_survives_an_awkward_name(ferry, tmp_path):
+    name = "it's $HOME.tflite"
+    (tmp_path / name).write_bytes(b"\x1c\0\0\0TFL3\0\0")
+    assert name in shlex.split(ferry.error("inspect", name).splitlines()[-1])
+
+
+def test_real_files_that_are_not_the_model(ferry, data):
+    models = data / "models"
+    assert "--saved-model" in ferry.error(
+        "inspect", models / "tf-cifar" / "not_frozen_saved_model.pb"
+    )
+    for weights in models.glob("caffe-*/*.caffemodel"):
+        assert "--weights" in ferry.error("inspect", weights)

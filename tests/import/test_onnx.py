@@ -1,0 +1,300 @@
+"""ONNX files as exporters write them, against ONNX Runtime."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+from support.networks import Network, noise, reference
+
+CPU = ("--device", "cpu")
+
+
+def typed(n, array):
+    return n.op("Constant", name=f"typed{len(n.nodes)}", value=numpy_helper.from_array(array))
+
+
+def integers(n, values):
+    return typed(n, np.array(values, np.int64))
+
+
+def edit(path, change, **save_options):
+    model = onnx.load(path)
+    change(model)
+    onnx.save(model, path, **save_options)
+    return path
+
+
+def save(n, path, output, opset=13):
+    return edit(n.save(path, output), lambda m: setattr(m.opset_import[0], "version", opset))
+
+
+def assert_matches(ferry, model, x, *options, tolerance=1e-4):
+    (expected,) = reference(model, x=x)
+    got = ferry.infer(model, x, *CPU, *options)
+    assert got.shape == expected.shape
+    np.testing.assert_allclose(got, expected, atol=tolerance * abs(expected).max(), rtol=0)
+
+
+def layers(ferry, model, *options):
+    return [
+        (row["op"], row["placement"]) for row in ferry.json("inspect", model, *options)["layers"]
+    ]
+
+
+def small_classifier(path, opset=13):
+    n = Network()
+    features = n.op("Relu", n.conv(n.input(3, 8, 8), 3, 4, name="conv"), name="features")
+    return save(n, path, n.dense(features, 144, 5, name="dense"), opset)
+
+
+def resize(n, x, scales, **attributes):
+    return n.op("Resize", x, "", n.constant([1, 1, *scales]), **attributes)
+
+
+FORMS = {
+    "softmax over joined axes": (7, lambda n, x: n.op("Softmax", x, axis=2)),
+    "upsample by attribute": (7, lambda n, x: n.op("Upsample", x, scales=[1.0, 1.0, 2.0, 3.0])),
+    "linear upsample": (
+        9,
+        lambda n, x: n.op("Upsample", x, n.constant([1, 1, 2, 2]), mode="linear"),
+    ),
+    "slice by attribute": (9, lambda n, x: n.op("Slice", x, starts=[1], ends=[-2], axes=[3])),
+    "first resize, down": (10, lambda n, x: n.op("Resize", x, n.constant([1, 1, 0.6, 0.7]))),
+    "clip by attribute": (10, lambda n, x: n.op("Clip", x, min=-0.5)),
+    "ties in nearest": (
+        13,
+        lambda n, x: resize(
+            n, x, (0.6, 1.2), coordinate_transformation_mode="asymmetric", nearest_mode="floor"
+        ),
+    ),
+    "corners, shrinking": (
+        13,
+        lambda n, x: resize(
+            n, x, (0.65, 0.6), mode="linear", coordinate_transformation_mode="align_corners"
+        ),
+    ),
+    "symmetric resize": (
+        19,
+        lambda n, x: resize(
+            n, x, (1.33, 0.7), mode="linear", coordinate_transformation_mode="half_pixel_symmetric"
+        ),
+    ),
+    "resize by axes": (
+        18,
+        lambda n, x: n.op("Resize", x, "", "", integers(n, [7, 13]), axes=[3, 2], mode="cubic"),
+    ),
+    "mean with axes as input": (
+        18,
+        lambda n, x: n.op("ReduceMean", x, integers(n, [-1, -2]), keepdims=0),
+    ),
+    "pad by axes, wrapping": (
+        19,
+        lambda n, x: n.op("Pad", x, integers(n, [2, 3]), "", integers(n, [-1]), mode="wrap"),
+    ),
+    "dilated average": (
+        19,
+        lambda n, x: n.op(
+            "AveragePool", x, kernel_shape=[2, 3], dilations=[2, 2], pads=[1, 1, 0, 1]
+        ),
+    ),
+    "average that rounds up": (
+        22,
+        lambda n, x: n.op(
+            "AveragePool",
+            x,
+            kernel_shape=[3, 4],
+            strides=[2, 3],
+            pads=[1] * 4,
+            ceil_mode=1,
+            count_include_pad=1,
+        ),
+    ),
+    "grouped transposed": (
+        22,
+        lambda n, x: n.op(
+            "ConvTranspose",
+            x,
+            n.weights(4, 3, 3, 2)[0],
+            group=2,
+            strides=[2, 3],
+            pads=[1, 0, 0, 1],
+            output_padding=[1, 2],
+        ),
+    ),
+    "transposed, same": (
+        22,
+        lambda n, x: n.op(
+            "ConvTranspose", x, n.weights(4, 3, 3, 3)[0], strides=[2, 2], auto_pad="SAME_LOWER"
+        ),
+    ),
+    "gelu": (20, lambda n, x: n.op("Gelu", n.op("Gelu", x), approximate="tanh")),
+    "mish": (22, lambda n, x: n.op("Mish", x)),
+    "swish": (24, lambda n, x: n.op("Swish", x, alpha=0.5)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_operators_in_old_and_new_opsets(ferry, tmp_path, form):
+    opset, body = FORMS[form]
+    n = Network()
+    model = save(n, tmp_path / "m.onnx", body(n, n.input(4, 10, 11)), opset)
+    assert_matches(ferry, model, noise(1, 2, 4, 10, 11))
+
+
+def test_shape_arithmetic_is_folded_away(ferry, tmp_path):
+    n = Network()
+    x = n.conv(n.input(3, 8, 8), 3, 4)
+    shape = n.op("Shape", x)
+    batch = n.op("Unsqueeze", n.op("Gather", shape, integers(n, 0)), integers(n, [0]))
+    rest = n.op("ReduceProd", n.op("Slice", shape, integers(n, [1]), integers(n, [2**63 - 1])))
+    # Exact only in integers.
+    big = n.op("Concat", integers(n, [2**40 + 1]), integers(n, np.zeros(0)), axis=0)
+    rest = n.op("Mul", rest, n.op("Sub", big, integers(n, [2**40])))
+    flat = n.op("Reshape", x, n.op("Concat", batch, rest, axis=0))
+    model = n.save(tmp_path / "m.onnx", n.op("Gemm", flat, *n.weights(5, 144), transB=1))
+    assert_matches(ferry, model, noise(1, 3, 3, 8, 8))
+    assert layers(ferry, model) == [("Conv", "device"), ("Reshape", "host"), ("Gemm", "host")]
+
+
+def test_a_fixed_batch_stays_on_the_device_and_takes_any_batch(ferry, tmp_path):
+    n = Network()
+    model = n.save(
+        tmp_path / "m.onnx", n.op("Reshape", n.conv(n.input(3, 8, 8), 3, 4), integers(n, [8, -1]))
+    )
+    edit(model, lambda m: setattr(m.graph.input[0].type.tensor_type.shape.dim[0], "dim_value", 8))
+    x = noise(1, 8, 3, 8, 8)
+    np.testing.assert_allclose(
+        ferry.infer(model, x[:3], *CPU), reference(model, x=x)[0][:3], atol=1e-5
+    )
+    assert layers(ferry, model)[0] == ("Conv", "device")
+
+
+def test_an_open_size_must_be_given(ferry, tmp_path):
+    n = Network()
+    model = n.save(tmp_path / "m.onnx", n.conv(n.input(3, "H", "W"), 3, 4))
+    message = ferry.error("inspect", model)
+    assert "1x3x?x?" in message and "--input-shape" in message
+    assert '"x"' in ferry.error("inspect", model, "--input-shape", "image=1x3x9x7")
+    assert_matches(ferry, model, noise(1, 1, 3, 9, 7), "--input-shape", "1x3x9x7")
+
+
+def test_half_precision_weights(ferry, tmp_path):
+    n = Network()
+    weights = typed(n, noise(2, 4, 3, 3, 3).astype(np.float16))
+    bias = n.op("Constant", value=helper.make_tensor("b", TensorProto.FLOAT16, [4], [1, 2, 3, 4]))
+    y = n.op("Conv", n.op("Cast", n.input(3, 8, 8), to=TensorProto.FLOAT16), weights, bias)
+    model = n.save(tmp_path / "m.onnx", n.op("Cast", y, to=TensorProto.FLOAT))
+    assert_matches(ferry, model, noise(1, 2, 3, 8, 8), tolerance=1e-3)
+
+
+def test_nodes_may_come_in_any_order(ferry, tmp_path):
+    model = edit(small_classifier(tmp_path / "m.onnx"), lambda m: m.graph.node.reverse())
+    assert_matches(ferry, model, noise(1, 2, 3, 8, 8))
+    edit(model, lambda m: m.graph.node[-1].input.__setitem__(0, "features"))
+    assert "cycle" in ferry.error("inspect", model)
+
+
+def test_a_model_can_be_cut_at_both_ends(ferry, tmp_path):
+    model = small_classifier(tmp_path / "m.onnx")
+    x = noise(1, 2, 3, 8, 8)
+    features = ferry.infer(model, x, *CPU, "--output-node", "features")
+    logits = ferry.infer(
+        model, features, *CPU, "--input-node", "features", "--input-shape", "1x4x6x6"
+    )
+    np.testing.assert_allclose(logits, reference(model, x=x)[0], atol=1e-5)
+    assert '"nowhere"' in ferry.error("inspect", model, "--output-node", "nowhere")
+
+
+def test_all_that_is_unsupported_is_listed_at_once(ferry, tmp_path):
+    n = Network()
+    x = n.op("Relu", n.input(3, 8, 8), name="fine")
+    a = n.op("Sin", n.op("Relu", n.op("Sin", x, name="first")), name="second")
+    b = n.op("Relu", x, name="novel", leak=1)
+    n.op("Cos", x, name="dead")
+    model = n.save(tmp_path / "m.onnx", n.op("Mystery", a, b, name="last", domain="com.acme"))
+    message = ferry.error("inspect", model)
+    for part in (
+        "m.onnx",
+        'Sin: "first", "second"',
+        '"leak"): "novel"',
+        'com.acme.Mystery: "last"',
+    ):
+        assert part in message
+    assert '"dead"' not in message and '"fine"' not in message
+    assert layers(ferry, model, "--output-node", "fine") == [("Relu", "host")]
+
+
+@pytest.fixture
+def external(tmp_path):
+    (tmp_path / "model").mkdir()
+    path = small_classifier(tmp_path / "model" / "m.onnx")
+    return edit(
+        path, lambda m: None, save_as_external_data=True, location="w.bin", size_threshold=0
+    )
+
+
+def test_external_data_is_read_and_a_change_in_it_is_seen(ferry, external):
+    x = noise(1, 2, 3, 8, 8)
+    assert_matches(ferry, external, x)
+    np.save(external.parent / "samples.npy", x)
+    before = ferry.infer(external, x, "--calibrate", "model/samples.npy")
+    weights = external.with_name("w.bin")
+    (-np.fromfile(weights, np.float32)).tofile(weights)
+    assert abs(ferry.infer(external, x, "--calibrate", "model/samples.npy") - before).max() > 0.1
+    weights.write_bytes(weights.read_bytes()[:-1])
+    assert "truncated" in ferry.error("inspect", external)
+
+
+@pytest.mark.parametrize("way", ["../outside.bin", "absolute", "link.bin"])
+def test_external_data_stays_inside_the_folder(ferry, tmp_path, external, way):
+    outside = external.with_name("w.bin").rename(tmp_path / "outside.bin")
+    external.with_name("link.bin").symlink_to(outside)
+    model = onnx.load(external, load_external_data=False)
+    for tensor in model.graph.initializer:
+        tensor.external_data[0].value = str(outside) if way == "absolute" else way
+    external.write_bytes(model.SerializeToString())
+    assert "not inside the model's folder" in ferry.error("inspect", external)
+
+
+def test_external_data_works_through_the_links_of_a_hub_cache(ferry, tmp_path, external):
+    (tmp_path / "snapshot").mkdir()
+    for name in ("m.onnx", "w.bin"):
+        (tmp_path / "snapshot" / name).symlink_to(external.with_name(name))
+    x = noise(1, 2, 3, 8, 8)
+    got = ferry.infer("snapshot/m.onnx", x, *CPU)
+    np.testing.assert_allclose(got, reference(external, x=x)[0], atol=1e-5)
+
+
+def test_a_constant_past_the_memory_limit_is_refused_by_name(ferry, tmp_path):
+    n = Network()
+    zeros = n.op("ConstantOfShape", integers(n, [4, 500_000_000]), name="vast")
+    model = n.save(tmp_path / "m.onnx", n.op("MatMul", n.input(4), zeros))
+    message = ferry.error("bench", model, "--max-memory", "1G")
+    assert '"vast"' in message and "--max-memory" in message
+
+
+def test_a_truncated_file_is_named_as_one(ferry, tmp_path):
+    whole = small_classifier(tmp_path / "m.onnx").read_bytes()
+    for size in (20, len(whole) // 2, len(whole) - 6, len(whole) - 1):
+        (tmp_path / "cut.onnx").write_bytes(whole[:size])
+        message = ferry.error("inspect", "cut.onnx")
+        assert "cut.onnx" in message and "truncated" in message
+
+
+@pytest.mark.parametrize("sample", range(3))
+def test_the_model_zoos_mnist(ferry, data, sample):
+    folder = data / "models" / "onnx-mnist"
+    x, expected = (
+        numpy_helper.to_array(onnx.load_tensor(folder / f"test_data_set_{sample}" / name))
+        for name in ("input_0.pb", "output_0.pb")
+    )
+    got = ferry.infer(folder / "model.onnx", x, *CPU)
+    np.testing.assert_allclose(got, expected, atol=1e-4 * abs(expected).max())
+
+
+def test_a_model_with_no_convolution(ferry, data):
+    model = data / "models" / "onnx-mnist" / "pytorch.onnx"
+    (declared,) = onnx.load(model).graph.input[:1]
+    x = noise(1, *(size.dim_value for size in declared.type.tensor_type.shape.dim))
+    (expected,) = reference(model, **{declared.name: x})
+    np.testing.assert_allclose(ferry.infer(model, x), expected, atol=1e-4 * abs(expected).max())

@@ -1,0 +1,1 @@
+ferry_test(store USES store cpu)
