@@ -3,12 +3,14 @@
 #include <numeric>
 
 #include "base/fail.h"
+#include "base/integers.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/report.h"
 #include "cli/running.h"
 #include "cli/work.h"
+#include "cycles/estimate.h"
 #include "overlay/xclbin.h"
 
 namespace ferry::cli {
@@ -49,11 +51,19 @@ Report disassembly(const Plan& plan, const Schedules& schedules) {
   return report;
 }
 
-/// For one image, by node. Empty if the plan has no device stage.
+/// For one image, by node.
 std::vector<std::int64_t> estimate_cycles(const Plan& plan, const Schedules& schedules,
                                           std::int64_t batch) {
-  static_cast<void>(plan), static_cast<void>(schedules), static_cast<void>(batch);
-  return {};
+  std::vector<std::int64_t> by_node(plan.graph->nodes.size());
+  for (const std::optional<Schedule>& one : schedules) {
+    if (!one) continue;
+    const cycles::Estimate estimate = cycles::estimate(one->program, plan.shape);
+    for (std::size_t i = 0; i < one->nodes.size(); ++i) {
+      by_node[one->nodes[i]] += estimate.instructions[i].cycles;
+    }
+  }
+  for (std::int64_t& count : by_node) count = divide_up(count, batch);
+  return by_node;
 }
 
 Table layer_table(const Graph& graph, bool has_device, const std::vector<std::int64_t>& cycles) {
@@ -63,11 +73,11 @@ Table layer_table(const Graph& graph, bool has_device, const std::vector<std::in
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const LayerInfo& layer = layers[i];
     const Value& output = graph.values[graph.nodes[i].output];
-    table.rows.push_back(
-        {layer.name, layer.op, layer.on_device ? "device" : "host", Datum::shape(output.shape),
-         unless_zero(output.encoding && has_device ? output.encoding->bits : 0),
-         unless_zero(macs_of(graph, graph.nodes[i])), unless_zero(cycles.empty() ? 0 : cycles[i]),
-         layer.on_device ? Datum() : layer.reason});
+    table.rows.push_back({layer.name, layer.op, layer.on_device ? "device" : "host",
+                          Datum::shape(output.shape),
+                          unless_zero(output.encoding && has_device ? output.encoding->bits : 0),
+                          unless_zero(macs_of(graph, graph.nodes[i])), unless_zero(cycles[i]),
+                          layer.on_device ? Datum() : layer.reason});
   }
   return table;
 }

@@ -36,8 +36,13 @@ engine::Setup open_setup(const Options& options) {
       .timeout = options.timeout};
   if (options.device == "cpu") return setup;
 
+  if (options.device == "rtl" && options.note) {
+    options.note("starting the simulator; its first use of a shape builds it, in a minute or two");
+  }
   setup.device = device::Device::open({options.device, options.overlay, setup.pool});
-  if (options.device == "auto" && options.note) options.note(setup.device->reason());
+  if (options.device == "auto" && options.note) {
+    options.note(fmt::format("using {}: {}", setup.device->kind(), setup.device->reason()));
+  }
   return setup;
 }
 

@@ -18,7 +18,7 @@ struct Session;
 }
 
 /// Floats in C order, laid out as in the source model. The first dimension is the batch.
-struct [[gnu::abi_tag("public")]] Tensor {
+struct Tensor {
   std::vector<std::int64_t> shape;
   std::vector<float> values;
 };

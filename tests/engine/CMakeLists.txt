@@ -1,0 +1,1 @@
+ferry_test(engine USES engine compile_harness)
