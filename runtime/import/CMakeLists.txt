@@ -15,3 +15,4 @@ target_compile_definitions(ferry_onnx_schema INTERFACE ONNX_ML=1 ONNX_NAMESPACE=
 target_link_libraries(ferry_onnx_schema INTERFACE ${FERRY_ONNX_PROTO} protobuf::libprotobuf)
 target_link_libraries(ferry_import PRIVATE ferry_onnx_schema)
 ferry_schemas(ferry_import caffe/ferry_caffe_binary.proto caffe/ferry_caffe_text.proto)
+ferry_schemas(ferry_import tensorflow/ferry_tensorflow.proto)

@@ -6,6 +6,7 @@
 #include "import/huggingface/config.h"
 #include "import/huggingface/resnet.h"
 #include "import/onnx/onnx.h"
+#include "import/tensorflow/tensorflow.h"
 
 namespace ferry {
 namespace fs = std::filesystem;
@@ -26,9 +27,9 @@ Network import_model(const fs::path& path, const ImportOptions& options) {
       return import_onnx(source.file, options);
     case Format::tensorflow:
     case Format::tensorflow_text:
-      break;
+      return import_tensorflow(source.file, source.format, options);
   }
-  fail(ErrorCode::unsupported, "{}: there is no importer for its format", path.string());
+  fail(ErrorCode::internal, "{}: there is no importer for its format", path.string());
 }
 
 fs::path weights_file(const fs::path& path, const ImportOptions& options) {

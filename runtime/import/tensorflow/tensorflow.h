@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+
+#include "import/formats.h"
+#include "import/import.h"
+
+namespace ferry {
+
+/// Reads a frozen GraphDef, in Format::tensorflow or Format::tensorflow_text.
+Network import_tensorflow(const std::filesystem::path& path, Format format,
+                          const ImportOptions& options);
+
+}  // namespace ferry

@@ -1,0 +1,207 @@
+// Options, messages and odd files, on graphs that are typed here in the text format.
+
+#include <fmt/format.h>
+
+#include <random>
+
+#include "base/file.h"
+#include "cpu/run.h"
+#include "import/tensorflow/recorded.h"
+#include "support/support.h"
+
+namespace ferry::test {
+namespace {
+
+std::string node(std::string_view name, std::string_view op,
+                 const std::vector<std::string>& inputs = {}, std::string_view attributes = {}) {
+  std::string text = fmt::format("node {{ name: '{}' op: '{}' ", name, op);
+  for (const std::string& input : inputs) text += fmt::format("input: '{}' ", input);
+  return text.append(attributes) + "}\n";
+}
+
+std::string attribute(std::string_view key, std::string_view value) {
+  return fmt::format("attr {{ key: '{}' value {{ {} }} }} ", key, value);
+}
+
+std::string dims(const Shape& shape) {
+  std::string text;
+  for (const std::int64_t size : shape) text += fmt::format("dim {{ size: {} }} ", size);
+  return "{ " + text + "}";
+}
+
+std::string placeholder(std::string_view name, const Shape& shape,
+                        const std::string& type = "FLOAT") {
+  return node(name, "Placeholder", {},
+              attribute("dtype", "type: DT_" + type) + attribute("shape", "shape " + dims(shape)));
+}
+
+std::string constant(std::string_view name, const Shape& shape, std::string_view elements) {
+  const char* type = elements.starts_with("float") ? "DT_FLOAT" : "DT_INT32";
+  const std::string tensor =
+      fmt::format("tensor {{ dtype: {} tensor_shape {} {} }}", type, dims(shape), elements);
+  return node(name, "Const", {}, attribute("value", tensor));
+}
+
+const std::string kX = placeholder("x", {-1, 2});
+const std::string kChain = kX + node("net/a", "Neg", {"x"}) + node("net/b", "Relu", {"net/a:0"}) +
+                           node("net/c", "Square", {"net/b"});
+
+class Typed : public ::testing::Test {
+ protected:
+  Graph import(std::string_view bytes, const ImportOptions& options = {}) {
+    write_file(folder_ / "net.pbtxt", bytes_of(bytes));
+    return import_model(folder_ / "net.pbtxt", options).graph;
+  }
+
+  Tensors run(std::string_view text, const ImportOptions& options = {}) {
+    return cpu::run_graph(import(text, options), Tensors{{-3, 2}}, pool());
+  }
+
+  ::testing::AssertionResult refused(std::string_view text, ErrorCode code,
+                                     std::initializer_list<std::string_view> words,
+                                     const ImportOptions& options = {}) {
+    return fails([&] { import(text, options); }, code, words);
+  }
+
+ private:
+  TemporaryFolder folder_;
+};
+
+TEST_F(Typed, OptionsChooseTheEnds) {
+  EXPECT_EQ(run(kChain), (Tensors{{9, 0}}));
+  EXPECT_EQ(run(kChain, {.outputs = {"net/b:0", "net/a"}}), (Tensors{{3, 0}, {3, -2}}));
+  EXPECT_EQ(run(kChain, {.input_shapes = {{"net/a:0", {1, 2}}}, .inputs = {"net/a:0"}}),
+            (Tensors{{0, 4}}));
+}
+
+TEST_F(Typed, WrongOptionsAreNamed) {
+  constexpr ErrorCode kWrong = ErrorCode::invalid_argument;
+  EXPECT_TRUE(
+      refused(kChain, kWrong, {"net.pbtxt", "no node \"net\"", "net/c"}, {.outputs = {"net"}}));
+  EXPECT_TRUE(refused(kChain, kWrong, {"\"net/a\"", "--input-shape"}, {.inputs = {"net/a"}}));
+  EXPECT_TRUE(refused(kChain, kWrong, {"no output depends on \"net/c\""},
+                      {.inputs = {"net/c"}, .outputs = {"net/a"}}));
+  EXPECT_TRUE(refused(kChain, kWrong, {"\"net/a:1\""}, {.outputs = {"net/a:1"}}));
+  EXPECT_TRUE(refused(placeholder("x", {-1, -1, -1, 3}) + node("y", "Relu", {"x"}), kWrong,
+                      {"?x?x3", "--input-shape"}));
+}
+
+TEST_F(Typed, AllUnsupportedNodesAreListedAtOnceAndCanBeCutOff) {
+  const std::string text = placeholder("file", {}, "STRING") +
+                           node("jpeg", "DecodeJpeg", {"file"}) + node("relu", "Relu", {"jpeg"}) +
+                           node("best", "TopKV2", {"relu"}) + node("sums", "Cumsum", {"best"}) +
+                           node("more", "Cumsum", {"sums"});
+  EXPECT_TRUE(refused(text, ErrorCode::unsupported,
+                      {"5 of its nodes", "DecodeJpeg: \"jpeg\"", "TopKV2: \"best\"",
+                       "Cumsum: \"sums\", \"more\"", "--output-node"}));
+  EXPECT_EQ(run(text, {.input_shapes = {{"", {1, 2}}}, .inputs = {"jpeg"}, .outputs = {"relu"}}),
+            (Tensors{{0, 2}}));
+}
+
+TEST_F(Typed, WhatWouldGiveOtherAnswersThanTensorFlowIsRefused) {
+  constexpr ErrorCode kNo = ErrorCode::unsupported;
+  const std::string one = constant("one", {2}, "float_val: 1");
+  EXPECT_TRUE(refused(placeholder("x", {1, 5, 5, 2}) + one +
+                          node("norm", "FusedBatchNorm", {"x", "one", "one", "one", "one"}),
+                      kNo, {"\"norm\"", "training mode"}));
+  EXPECT_TRUE(refused(kX + node("w", "VariableV2") + node("y", "Mul", {"x", "w"}), kNo,
+                      {"not frozen", "\"w\"", "convert_variables_to_constants"}));
+  EXPECT_TRUE(refused(kX + placeholder("is_test", {}, "BOOL") +
+                          node("s", "Switch", {"x", "is_test"}) + node("y", "Neg", {"s:1"}),
+                      kNo, {"\"is_test\""}));
+  EXPECT_TRUE(
+      refused(kX + node("y", "Cast", {"x"},
+                        attribute("SrcT", "type: DT_FLOAT") + attribute("DstT", "type: DT_INT32")),
+              kNo, {"Cast", "round"}));
+  EXPECT_TRUE(refused(kX + node("in", "Enter", {"x"}) + node("m", "Merge", {"in", "next"}) +
+                          node("next", "NextIteration", {"m"}) + node("y", "Exit", {"m"}),
+                      kNo, {"Enter", "NextIteration", "Exit"}));
+}
+
+TEST_F(Typed, SaversAndSummariesAreNotOutputs) {
+  EXPECT_EQ(run(kChain + node("watch", "HistogramSummary", {"net/c"}) + node("w", "VariableV2") +
+                node("set", "Assign", {"w", "x"}) + node("init", "NoOp", {"^set"})),
+            (Tensors{{9, 0}}));
+}
+
+TEST_F(Typed, ASumThatOnlyLooksLikeARectifierStaysWhatItIs) {
+  const std::string scaled =
+      kX + constant("k", {}, "float_val: 0.5") + node("m", "Mul", {"x", "k"});
+  EXPECT_EQ(run(scaled + node("y", "Minimum", {"x", "m"})), (Tensors{{-3, 1}}));
+  EXPECT_EQ(run(scaled + node("s", "Sub", {"m", "k"}) + node("y", "Maximum", {"x", "s"})),
+            (Tensors{{-2, 2}}));
+}
+
+TEST_F(Typed, SizesPastAFloatsPrecisionStayExact) {
+  const Graph graph =
+      import(placeholder("x", {1, 4099, 4099}) + node("shape", "Shape", {"x"}) +
+             constant("axis", {}, "int_val: 0") + node("count", "Prod", {"shape", "axis"}) +
+             constant("one", {}, "int_val: 1") + node("to", "Pack", {"one", "count"}) +
+             node("y", "Reshape", {"x", "to"}));
+  EXPECT_EQ(graph.shape(graph.outputs[0]), (Shape{1, 16'801'801}));
+}
+
+TEST_F(Typed, TextAsEditorsSaveIt) {
+  std::string text = "\xef\xbb\xbf# caf\xe9\r\n\r\n";
+  for (const char c : kChain + "versions { producer: 27 }\n") {
+    text += c == '\n' ? "\r\n" : std::string(1, c == ' ' ? '\t' : c);
+  }
+  EXPECT_EQ(run(text), (Tensors{{9, 0}}));
+}
+
+TEST_F(Typed, DamageIsNamed) {
+  constexpr ErrorCode kBad = ErrorCode::invalid_data;
+  EXPECT_TRUE(refused(kChain + "node { name: }", kBad, {"net.pbtxt", "line 5"}));
+  EXPECT_TRUE(refused(kChain + kX, kBad, {"two nodes named \"x\""}));
+  EXPECT_TRUE(refused(kX + node("y", "Relu", {"z"}), kBad, {"\"y\" reads \"z\""}));
+  EXPECT_TRUE(refused(
+      kX + node("a", "Add", {"x", "b"}) + node("b", "Relu", {"a"}) + node("y", "Relu", {"b"}), kBad,
+      {"depends on itself"}));
+  EXPECT_TRUE(
+      refused(kX + constant("k", {2}, "float_val: [1, 2, 3]") + node("y", "Mul", {"x", "k"}), kBad,
+              {"\"k\"", "3 elements"}));
+  const std::string whole =
+      read_file(source_path("tests/import/tensorflow/graphs/mnist.pb"), 1 << 20);
+  EXPECT_TRUE(refused(whole.substr(0, whole.size() / 2), kBad, {"cut short"}));
+}
+
+TEST_F(Typed, ASmallFileCannotAskForMuchMemory) {
+  EXPECT_TRUE(refused(
+      kX + constant("w", {2, 500'000'000}, "float_val: 1") + node("y", "MatMul", {"x", "w"}),
+      ErrorCode::limit_exceeded, {"\"w\"", "--max-memory"}, {.memory_limit = 1 << 30}));
+  EXPECT_TRUE(refused(kX + node("y", "f", {"x"}) +
+                          "library { function { signature { name: 'f' input_arg { name: 'a' } } "
+                          "node_def { name: 'again' op: 'f' input: 'a' } } }",
+                      ErrorCode::limit_exceeded, {"calls \"f\""}));
+}
+
+TEST_F(Typed, AGraphWithChangedBytesIsReadOrRefused) {
+  std::mt19937 random(1);
+  int read = 0;
+  int refusals = 0;
+  for (const std::string name : {"keras_classifier", "keras_segmenter", "movement", "dilation",
+                                 "transposed", "mathematics", "training_leftovers"}) {
+    const std::string whole =
+        read_file(source_path("tests/import/tensorflow/graphs/" + name + ".pb"), 1 << 20);
+    for (int trial = 0; trial < 150; ++trial) {
+      std::string bytes = whole;
+      // Small bytes are sizes, axes and types. Most others are names, which fail too early to tell.
+      std::size_t place = 0;
+      do place = random() % bytes.size();
+      while (static_cast<std::uint8_t>(bytes[place]) > 6);
+      bytes[place] = static_cast<char>(random() % 2 == 0 ? random() % 8 : random());
+      try {
+        import(bytes, {.memory_limit = 1 << 24});
+        ++read;
+      } catch (const Error& error) {
+        EXPECT_NE(error.code(), ErrorCode::internal) << error.what();
+        ++refusals;
+      }
+    }
+  }
+  EXPECT_GT(read, 50);
+  EXPECT_GT(refusals, 50);
+}
+
+}  // namespace
+}  // namespace ferry::test
