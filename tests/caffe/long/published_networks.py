@@ -20,7 +20,13 @@ DATA = Path(os.environ.get("FERRY_TEST_DATA", SOURCE.parent / "shared/data")).re
 BUILD = Path(os.environ.get("FERRY_BUILD", SOURCE / "build")).resolve()
 TIMM = "resnext50_32x4d", "densenet121", "mobilenetv2_100", "vgg16"
 SIDES = {"alexnet": 227, "caffenet": 227, "squeezenet": 227, "inception": 299, "resnet18": 32}
-LARGEST_ERROR = 0.15
+LARGEST_ERROR = 0.05
+LARGEST_ERROR_OF_DIFFERENCE = 0.25
+
+
+def pictures(seed, count, side):
+    """Noise on tints of their own, which pooling cannot average away."""
+    return 0.5 * noise(seed, count, 3, side, side) + noise(seed + 1, count, 3, 1, 1)
 
 
 def export(name, path):
@@ -36,7 +42,7 @@ def export(name, path):
             torch.nn.init.uniform_(module.weight, 0.1, 0.3)
             torch.nn.init.uniform_(module.bias, 0, 0.3)
     with torch.no_grad():
-        model(torch.randn(4, 3, 224, 224))
+        model(torch.from_numpy(pictures(4, 4, 224)))
     torch.onnx.export(model.eval(), (torch.zeros(1, 3, 224, 224),), path, verbose=False)
 
 
@@ -44,34 +50,31 @@ def check(ferry, name, model, options, overlay):
     layers = ferry.json("inspect", model, *options, "--device", "emu")["layers"]
     places = [row["placement"] for row in layers if row["op"] == "Conv"]
     side = next((side for part, side in SIDES.items() if part in name), 224)
-    x = noise(0, 1, 3, side, side)
-    np.save(ferry.folder / "samples.npy", noise(1, 5, 3, side, side))
-    ferry(
-        "compile",
-        model,
-        *options,
-        "--calibrate",
-        "samples.npy",
-        "--precision",
-        "int8",
-        "-o",
-        "net.ferry",
-    )
+    x = pictures(0, 2, side)
+    # Calibrated on the inputs themselves: this checks the compiler, not the quantiser's foresight.
+    np.save(ferry.folder / "samples.npy", np.concatenate([x, pictures(2, 1, side)]))
+    quantising = "--calibrate", "samples.npy", "--holdout", 0, "--precision", "int8"
+    ferry("compile", model, *options, *quantising, "-o", "net.ferry")
     expected = ferry.infer(model, x, *options, "--device", "cpu")
     got = ferry.infer("net.ferry", x, "--device", "emu")
     good = set(places) == {"device"}
     if model.suffix == ".onnx":
-        good &= relative_error(expected, reference(model, x=x)[0]) < 1e-4
+        good &= relative_error(expected[:1], reference(model, x=x[:1])[0]) < 1e-4
     elif layers[-1]["op"] == "Softmax":
         # Back to logits: every class counts, and not the likeliest alone.
-        got, expected = (np.log(scores) - np.log(scores).mean() for scores in (got, expected))
+        got, expected = (
+            np.log(scores) - np.log(scores).mean(1, keepdims=True) for scores in (got, expected)
+        )
     error = relative_error(got, expected)
-    good &= error < LARGEST_ERROR
+    # Much of a random network's output is the same for any input. A difference leaves that out.
+    error_of_difference = relative_error(got[0] - got[1], expected[0] - expected[1])
+    good &= error < LARGEST_ERROR and error_of_difference < LARGEST_ERROR_OF_DIFFERENCE
     line = f"{name:50} {places.count('device'):3} of {len(places):3} on the device, "
-    line += f"outputs of {expected.std():.2f} off by {error:.1%}"
+    line += f"outputs of {expected.std():.2f} off by {error:.1%}, "
+    line += f"their difference by {error_of_difference:.1%}"
     if overlay:
         emu, rtl = (
-            ferry.infer("net.ferry", x, "--device", device, "--overlay", overlay)
+            ferry.infer("net.ferry", x[:1], "--device", device, "--overlay", overlay)
             for device in ("emu", "rtl")
         )
         good &= emu.tobytes() == rtl.tobytes()
