@@ -49,9 +49,15 @@ std::int64_t plane_offset(const Port& port, std::int64_t channel, int byte) {
   return port.offset + plane * port.map.height * port.map.width * port.lanes + channel % port.lanes;
 }
 
-/// Copies by 16 bytes, and so reads and writes up to 15 more than `count`.
-void copy_roughly(const std::uint8_t* from, std::int64_t count, std::uint8_t* to) {
-  for (std::int64_t done = 0; done < count; done += 16) std::memcpy(to + done, from + done, 16);
+/// Copies `count` runs of `bytes`, by 16 at a time, and so reads and writes up to 15 past each.
+void copy_runs(const std::uint8_t* from, std::int64_t from_step, std::uint8_t* to,
+               std::int64_t to_step, std::int64_t count, std::int64_t bytes) {
+  for (std::int64_t done = 0; done < bytes; done += 16) {
+#pragma GCC unroll 4
+    for (std::int64_t run = 0; run < count; ++run) {
+      std::memcpy(to + run * to_step + done, from + run * from_step + done, 16);
+    }
+  }
 }
 
 /// Lays out byte `byte` of each code; `code_of` is as for pack_codes().
@@ -75,18 +81,18 @@ void pack_folded(const Port& port, const Codes& code_of, int byte, std::uint8_t*
     const std::int64_t first = row * port.shape[3];
     for (std::int64_t channel = 0; channel < channels; ++channel) {
       const auto code = code_of(channel);
+#pragma GCC unroll 4
       for (std::int64_t column = 0; column < kept_columns; ++column) {
         line[column * channels + channel] = code(first + column) >> 8 * byte;
       }
     }
   }
 
-  // One output row's words are put together here, where rough copies have room to overshoot.
+  // One output row's words are put together here, where copies have room to overshoot.
   const std::int64_t runs = x.dilation == 1 ? 1 : x.size;
   const std::int64_t run_bytes = x.size / runs * channels;
   const std::int64_t pixels = port.map.width;
   const std::int64_t pitch = word_count * lanes + 16;
-  const std::int64_t column_step = x.stride * channels;
   thread_local std::vector<std::uint8_t> row_buffer;
   row_buffer.assign(pixels * pitch, 0);
   std::uint8_t* const words = row_buffer.data();
@@ -94,19 +100,13 @@ void pack_folded(const Port& port, const Codes& code_of, int byte, std::uint8_t*
     for (std::int64_t run = 0; run < rows * runs; ++run) {
       const std::uint8_t* from =
           padded + ((row * y.stride + run / runs) * width + run % runs * x.dilation) * channels;
-      for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
-        copy_roughly(from + pixel * column_step, run_bytes,
-                     words + pixel * pitch + run * run_bytes);
-      }
+      copy_runs(from, x.stride * channels, words + run * run_bytes, pitch, pixels, run_bytes);
     }
-    for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
-      std::memset(words + pixel * pitch + rows * runs * run_bytes, 0, 16);
-    }
+    constexpr std::array<std::uint8_t, 16> kZeros{};
+    copy_runs(kZeros.data(), 0, words + rows * runs * run_bytes, pitch, pixels, 16);
     for (std::int64_t word = 0; word < word_count; ++word) {
       std::uint8_t* to = image + plane_offset(port, word * lanes, byte) + row * pixels * lanes;
-      for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
-        copy_roughly(words + pixel * pitch + word * lanes, lanes, to + pixel * lanes);
-      }
+      copy_runs(words + word * lanes, pitch, to, lanes, pixels, lanes);
     }
   }
 }
