@@ -5,6 +5,7 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <mutex>
 
 #ifdef FERRY_ANNOTATE_THREADS
 #include <sanitizer/tsan_interface.h>
@@ -45,6 +46,9 @@ class ForkJoin {
 
 struct ThreadPool::Arena : tbb::task_arena {
   using task_arena::task_arena;
+
+  /// An arena always admits two threads, so a pool of one takes turns by this instead.
+  std::recursive_mutex turn;
 };
 
 ThreadPool::ThreadPool(int threads) {
@@ -58,18 +62,22 @@ ThreadPool::~ThreadPool() = default;
 int ThreadPool::threads() const { return arena_->max_concurrency(); }
 
 void ThreadPool::enter(const std::function<void()>& work) {
+  if (threads() == 1) {
+    const std::lock_guard lock(arena_->turn);
+    return work();
+  }
   ForkJoin forked;
   arena_->execute([&] { forked(work); });
 }
 
 void ThreadPool::spread(std::int64_t count, const std::function<void(std::int64_t)>& work) {
-  ForkJoin forked;
-  const auto one = [&](std::int64_t index) { forked([&] { work(index); }); };
-  arena_->execute([&] {
+  run([&] {
     if (count == 1 || threads() == 1) {
-      for (std::int64_t index = 0; index < count; ++index) one(index);
+      for (std::int64_t index = 0; index < count; ++index) work(index);
       return;
     }
+    ForkJoin forked;
+    const auto one = [&](std::int64_t index) { forked([&] { work(index); }); };
     // Isolated, so that a caller waiting for its last piece does not start someone else's job.
     tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::int64_t{0}, count, one); });
   });

@@ -1,4 +1,7 @@
+#include <atomic>
+#include <chrono>
 #include <iterator>
+#include <thread>
 #include <vector>
 
 #include "base/file.h"
@@ -44,6 +47,23 @@ TEST(ThreadPool, VisitsEachIndexOnceEvenWhenNested) {
     pool.for_each(30, [&](std::int64_t column) { ++visits[row * 30 + column]; });
   });
   EXPECT_EQ(visits, std::vector<int>(900, 1));
+}
+
+TEST(ThreadPool, AdmitsNoMoreCallersThanItHasThreads) {
+  for (const int threads : {1, 2}) {
+    ThreadPool pool(threads);
+    std::atomic<int> inside = 0;
+    std::vector<std::jthread> callers(6);
+    for (std::jthread& caller : callers) {
+      caller = std::jthread([&] {
+        pool.for_each(3, [&](std::int64_t /*index*/) {
+          EXPECT_LE(++inside, threads);
+          std::this_thread::sleep_for(std::chrono::milliseconds(1));
+          --inside;
+        });
+      });
+    }
+  }
 }
 
 TEST(ThreadPool, PassesErrorsToTheCaller) {
