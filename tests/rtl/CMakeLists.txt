@@ -3,7 +3,9 @@ add_library(ferry_rtl_bench STATIC bench.cpp)
 target_include_directories(ferry_rtl_bench PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(ferry_rtl_bench PUBLIC ferry_rtl ferry_random_program)
 
-ferry_test(rtl USES rtl_bench SOURCES control_test.cpp fault_test.cpp lockstep_test.cpp)
+file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+ferry_test(rtl USES rtl_bench overlay SOURCES ${tests})
+add_dependencies(rtl_test ferry_overlays)
 
 ferry_conformance(rtl rtl)
 if(TARGET ferry_virtual_card AND NOT FERRY_SANITIZE MATCHES thread)

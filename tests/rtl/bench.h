@@ -16,8 +16,6 @@ namespace ferry::test {
 inline constexpr isa::EngineShape kNarrowShape{32, 8, 16, 3000, 5 * 1024};
 /// The `small` overlay.
 inline constexpr isa::EngineShape kSmallShape{16, 16, 256, 16384, 128 << 10};
-/// The `u250` overlay.
-inline constexpr isa::EngineShape kShippedShape{64, 64, 1024, 65536, 4 << 20};
 
 inline constexpr rtl::MemoryTiming kInstantMemory{.bytes_per_cycle = 128, .latency = 1};
 inline constexpr rtl::MemoryTiming kHostileMemory{

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "overlay/overlay.h"
 #include "rtl/bench.h"
 
 namespace ferry::test {
@@ -48,7 +49,14 @@ TEST(Lockstep, SmallShape) { expect_lockstep(kSmallShape, {}, 300'000, 100); }
 TEST(Lockstep, SmallShapeWithHostileMemory) {
   expect_lockstep(kSmallShape, kHostileMemory, 400'000, 60);
 }
-TEST(Lockstep, ShippedShape) { expect_lockstep(kShippedShape, {}, 500'000, 12); }
+
+/// The default overlay, or the one that $FERRY_RTL_OVERLAY names.
+TEST(Lockstep, ShippedShape) {
+  const char* name = std::getenv("FERRY_RTL_OVERLAY");
+  const isa::EngineShape shape = overlay::find(name != nullptr ? name : "").shape;
+  expect_lockstep(shape, {}, 500'000, 20);
+  expect_lockstep(shape, kHostileMemory, 600'000, 10);
+}
 
 }  // namespace
 }  // namespace ferry::test
