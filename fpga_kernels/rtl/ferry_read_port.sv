@@ -90,8 +90,8 @@ module ferry_read_port
     end
 
     if (accepts) ar_o <= request.burst;
-    if (r_valid_i) r_data_q <= r_data_i;
-    if (r_valid_q) beat_o <= r_data_q;
+    r_data_q <= r_data_i;
+    beat_o <= r_data_q;
     r_last_q <= r_last_i;
     r_error_q <= r_error_i;
     if (!failed_o) failed_index_o <= owner.index;

@@ -176,14 +176,17 @@ module ferry_ring
 
   for (genvar row = 0; row < Lanes / ChainLength; row++) begin : gen_row
     logic [6:0] lane;
+    logic [Columns-1:0][7:0] stored, weights_q;
     assign lane = 7'(Lanes / ChainLength * arrived_q.link + row);
+    assign stored = stored_q[8*Columns*row+:8*Columns];
+    assign slice_o[8*Columns*row+:8*Columns] = weights_q;
 
     always_ff @(posedge clk_i) begin
       if (arrived_q.valid) begin
         for (int column = 0; column < Columns; column++) begin
-          slice_o[8*(row*Columns+column)+:8] <=
+          weights_q[column] <=
               arrived_q.identity ? 8'(lane == 7'(Columns * arrived_q.position + column))
-                                 : without_minimum(stored_q[8*(row*Columns+column)+:8]);
+                                 : without_minimum(stored[column]);
         end
       end
     end

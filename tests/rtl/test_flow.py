@@ -23,7 +23,7 @@ LINKER = f"""#!{sys.executable}
 import struct, sys
 image = bytearray(open("unlinked.xclbin", "rb").read())
 for section in range(struct.unpack_from("<I", image, 448)[0]):
-    if struct.unpack_from("<I", image, 456 + 40 * section) == (14,):
+    if struct.unpack_from("<I", image, 456 + 40 * section) == (16,):
         struct.pack_into("<I", image, 456 + 40 * section, 0)
 open(sys.argv[sys.argv.index("--output") + 1], "wb").write(image)
 """
