@@ -35,8 +35,10 @@ std::string spell(Format format, const std::string& file, const std::string& dev
 
 void report_failure(Format format, const fs::path& path, const Error& error) {
   if (format == Format::text) return tell_failure(path, error);
-  if (format == Format::csv) return write(csv_line({path.string(), {}, {}, {}, {}, error.what()}));
-  write(Datum::object({{"file", path.string()}, {"error", error.what()}}).json + '\n');
+  std::string message = error.what();
+  for (std::size_t at = 0; (at = message.find('\n')) != std::string::npos;) message.replace(at, 1, "; ");
+  if (format == Format::csv) return write(csv_line({path.string(), {}, {}, {}, {}, message}));
+  write(Datum::object({{"file", path.string()}, {"error", message}}).json + '\n');
 }
 
 void push_tree(ClassifierStream& stream, const fs::path& root) {

@@ -101,7 +101,7 @@ void add_stages(const Plan& plan, Report& report) {
     report.summary += fmt::format("stage {:<5}", table.rows.size());
     if (const auto* host = std::get_if<HostStage>(&stage)) {
       table.rows.push_back({"host", host->nodes.size(), {}, {}});
-      report.summary += fmt::format("host, layers: {}\n", host->nodes.size());
+      report.summary += fmt::format("host, {}\n", counted(host->nodes.size(), "layer"));
       continue;
     }
     const auto& device = std::get<DeviceStage>(stage);
@@ -110,8 +110,7 @@ void add_stages(const Plan& plan, Report& report) {
     });
     table.rows.push_back({"device", device.nodes.size(), device.input_bytes, device.output_bytes});
     report.summary += fmt::format(
-        "device, layers: {} ({} convolutions); {} up, {} down an image\n", device.nodes.size(),
-        convolutions, format_bytes(device.input_bytes), format_bytes(device.output_bytes));
+        "device, {} with {}; {} up and {} down an image\n", counted(device.nodes.size(), "layer"), counted(convolutions, "convolution"), format_bytes(device.input_bytes), format_bytes(device.output_bytes));
     ++transfers;
   }
   report.fields.emplace_back("stages", table.json());

@@ -70,6 +70,10 @@ Datum Datum::object(const Fields& fields) {
   return json_only("{" + json + "}");
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string csv_line(const std::vector<Datum>& row) {
   std::string line;
   for (std::size_t i = 0; i < row.size(); ++i) line += (i == 0 ? "" : ",") + row[i].csv;

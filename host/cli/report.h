@@ -55,6 +55,9 @@ struct Table {
   [[nodiscard]] std::string text() const;
 };
 
+/// Such as "1 layer" or "53 layers".
+std::string counted(std::uint64_t count, std::string_view noun);
+
 std::string csv_line(const std::vector<Datum>& row);
 
 /// The results of a command that reports once.

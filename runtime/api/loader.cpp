@@ -29,6 +29,14 @@ bool carries_encodings(const Graph& graph) {
                              [](const Value& value) { return value.encoding.has_value(); });
 }
 
+/// For a model that came quantised, calibration only fills in the scales that it lacks.
+void keep_imported_scales(const Graph& graph, Calibration& calibration) {
+  if (carries_encodings(graph)) calibration.bias_corrections.clear();
+  for (const Value& value : graph.values) {
+    if (value.encoding) calibration.encodings.erase(value.name);
+  }
+}
+
 /// Keeps each range. 65,535 is 255 times 257, so every 8-bit code has an exact 16-bit one.
 void set_width(Calibration& calibration, int bits) {
   constexpr std::int32_t kRatio = 257;
@@ -171,10 +179,6 @@ bool Loader::has_samples() const {
   return !table_ && (!options_.calibrate.empty() || !extras_.sample_files.empty());
 }
 
-bool Loader::needs_calibration() {
-  return !carries_encodings(source().graph) && uses_device(outline(source().graph, width()));
-}
-
 SampleFiles Loader::sample_files() {
   const Graph& graph = source().graph;
   if (extras_.sample_files.empty() && graph.inputs.size() == 1) return {options_.calibrate};
@@ -220,11 +224,14 @@ Calibration Loader::read_table() {
 
 Calibration Loader::find_calibration() {
   const Graph& graph = source().graph;
-  if (!needs_calibration()) return {};
+  if (!uses_device(outline(graph, width()))) return {};
   if (table_) return read_table();
   if (const SampleSet* set = samples()) {
-    return calibrate(graph, set->fitted, width(), *setup_.pool, options_.progress);
+    Calibration found = calibrate(graph, set->fitted, width(), *setup_.pool, options_.progress);
+    keep_imported_scales(graph, found);
+    return found;
   }
+  if (carries_encodings(graph)) return {};
   if (!extras_.timing_only && !options_.random_weights) {
     fail(ErrorCode::invalid_argument,
          "{0}: a float model must be calibrated before it can run on the device\n"
@@ -294,8 +301,10 @@ Network Loader::quantized() {
   if (shipped) check_fit();
 
   dressed(source());  // So that a wrong label file is refused before the long work.
-  Network network{quantize(source().graph, calibration(), *setup_.pool), source().preprocessing,
-                  source().labels};
+  const Calibration& scales = calibration();
+  Network network{
+      with_context(name_, [&] { return quantize(source().graph, scales, *setup_.pool); }),
+      source().preprocessing, source().labels};
   if (entry) {
     const auto write = [&](const fs::path& path) { write_model_file(path, network); };
     if (const auto problem = cache()->store(*entry, write)) {

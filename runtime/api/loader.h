@@ -68,7 +68,6 @@ class Loader {
 
   [[nodiscard]] ActivationWidth width() const;
   [[nodiscard]] bool has_samples() const;
-  bool needs_calibration();
   SampleFiles sample_files();
   Calibration find_calibration();
   Calibration read_table();

@@ -66,7 +66,7 @@ class TestMasks:
         Image.fromarray(truth).save(tmp_path / "masks" / "a.png")
         result = ferry("eval", "-m", *options, "--masks", "masks", "images", status=1)
         assert "masks/a.png: the label at row 5, column 9 is 3" in result.stderr
-        assert "1 images" in result.stdout
+        assert "1 image on" in result.stdout
 
     def test_run_writes_a_mask(self, ferry, options, tmp_path):
         ferry("run", *options, "--input", "images/a.jpg", "--output", "mask.png")
