@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/report.h"
 #include "cli/running.h"
+#include "cli/values.h"
 
 namespace ferry::cli {
 namespace {
@@ -36,7 +37,8 @@ std::string spell(Format format, const std::string& file, const std::string& dev
 void report_failure(Format format, const fs::path& path, const Error& error) {
   if (format == Format::text) return tell_failure(path, error);
   std::string message = error.what();
-  for (std::size_t at = 0; (at = message.find('\n')) != std::string::npos;) message.replace(at, 1, "; ");
+  for (std::size_t at = 0; (at = message.find('\n')) != std::string::npos;)
+    message.replace(at, 1, "; ");
   if (format == Format::csv) return write(csv_line({path.string(), {}, {}, {}, {}, message}));
   write(Datum::object({{"file", path.string()}, {"error", message}}).json + '\n');
 }
@@ -66,7 +68,9 @@ void push_standard_input(ClassifierStream& stream) {
     }
     if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
     if (line.ends_with('\r')) line.remove_suffix(1);
-    if (line.find_first_not_of(" \t") != std::string_view::npos) push_tree(stream, line);
+    // Spaces round a path are dropped, unless a file really has them.
+    if (std::error_code missing; !fs::exists(line, missing)) line = trimmed(line, " \t");
+    if (!line.empty()) push_tree(stream, line);
   }
 }
 

@@ -107,7 +107,8 @@ void add_check(const Check& check, Report& report) {
   };
   const auto samples = static_cast<double>(check.samples);
   report.fields.emplace_back("held_out", check.samples);
-  report.summary += fmt::format("On {} that it was not fitted to:\n", counted(check.samples, "sample"));
+  report.summary +=
+      fmt::format("On {} that it was not fitted to:\n", counted(check.samples, "sample"));
   if (check.agreeing) {
     add("agreement", "agreement with float", Datum::fraction(*check.agreeing / samples));
   }
@@ -186,7 +187,9 @@ Exit compile_command(const Arguments& arguments) {
   report.fields.insert(report.fields.end(), {{"device_layers", std::ssize(nodes) - on_host},
                                              {"host_layers", on_host},
                                              {"int16_maps", wide}});
-  report.summary += fmt::format("{} on the device and {} on the host; {} of 16 bits\n", counted(nodes.size() - on_host, "layer"), on_host, counted(wide, "feature map"));
+  report.summary +=
+      fmt::format("{} on the device and {} on the host; {} of 16 bits\n",
+                  counted(nodes.size() - on_host, "layer"), on_host, counted(wide, "feature map"));
 
   const api::SampleSet* set = loader.is_compiled() ? nullptr : loader.samples();
   if (set) report.fields.emplace_back("fitted", set->fitted.count);

@@ -110,8 +110,8 @@ Exit eval_command(const Arguments& arguments) {
   }
   report.table = class_table(by_class, session->labels);
   report.summary +=
-      fmt::format("{} on {}: top-1 {:.2f}%, top-5 {:.2f}%{}\n", counted(all.images, "image"), session->device,
-                  100 * all.share(all.top1), 100 * all.share(all.top5),
+      fmt::format("{} on {}: top-1 {:.2f}%, top-5 {:.2f}%{}\n", counted(all.images, "image"),
+                  session->device, 100 * all.share(all.top1), 100 * all.share(all.top5),
                   failed > 0 ? fmt::format("; {} more failed", failed) : "");
   report.print(arguments.format);
   warn_if_suspect(all, classes, shifts, arguments.label_offset);

@@ -85,8 +85,8 @@ Report report_on(const std::vector<Overlap>& overlaps, std::int64_t images, std:
            {"device", session.device}},
           "classes",
           table,
-          fmt::format("{} on {}: pixel accuracy {:.2f}%, mean IoU {:.2f}%{}\n", counted(images, "image"),
-                      session.device, 100 * accuracy, 100 * mean_iou,
+          fmt::format("{} on {}: pixel accuracy {:.2f}%, mean IoU {:.2f}%{}\n",
+                      counted(images, "image"), session.device, 100 * accuracy, 100 * mean_iou,
                       failed > 0 ? fmt::format("; {} more failed", failed) : "")};
 }
 

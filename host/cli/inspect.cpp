@@ -109,8 +109,10 @@ void add_stages(const Plan& plan, Report& report) {
       return macs_of(*plan.graph, plan.graph->nodes[i]) > 0;
     });
     table.rows.push_back({"device", device.nodes.size(), device.input_bytes, device.output_bytes});
-    report.summary += fmt::format(
-        "device, {} with {}; {} up and {} down an image\n", counted(device.nodes.size(), "layer"), counted(convolutions, "convolution"), format_bytes(device.input_bytes), format_bytes(device.output_bytes));
+    report.summary +=
+        fmt::format("device, {} with {}; {} up and {} down an image\n",
+                    counted(device.nodes.size(), "layer"), counted(convolutions, "convolution"),
+                    format_bytes(device.input_bytes), format_bytes(device.output_bytes));
     ++transfers;
   }
   report.fields.emplace_back("stages", table.json());

@@ -17,11 +17,6 @@ namespace {
   fail(ErrorCode::invalid_argument, "\"{}\" is not {}", text, expected);
 }
 
-std::string_view trimmed(std::string_view text, std::string_view characters = " ") {
-  text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
-  return text.substr(0, text.find_last_not_of(characters) + 1);
-}
-
 template <class Number>
 std::optional<Number> read(std::string_view text) {
   text = trimmed(text);
@@ -45,6 +40,11 @@ std::vector<std::string_view> split_list(std::string_view text, std::string_view
 }
 
 }  // namespace
+
+std::string_view trimmed(std::string_view text, std::string_view characters) {
+  text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
+  return text.substr(0, text.find_last_not_of(characters) + 1);
+}
 
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most) {
   const auto number = read<std::int64_t>(text);

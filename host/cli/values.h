@@ -9,6 +9,9 @@
 
 namespace ferry::cli {
 
+/// Without `characters` at either end.
+std::string_view trimmed(std::string_view text, std::string_view characters = " ");
+
 /// Decimal, within [least, most].
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);
 

@@ -77,7 +77,7 @@ def test_each_bad_input_gets_one_message_and_the_rest_are_classified(ferry, mode
 def test_paths_on_standard_input_as_windows_saves_them(ferry, model, tmp_path):
     paint(tmp_path / "a b.png", 1)
     paint(tmp_path / "c.png", 2)
-    lines = ferry.lines("classify", "-m", model, "-", stdin="\ufeffa b.png\r\n\r\nc.png")
+    lines = ferry.lines("classify", "-m", model, "-", stdin="\ufeffa b.png\r\n\r\nc.png ")
     assert [(line["file"], best(line)) for line in lines] == [("a b.png", 1), ("c.png", 2)]
     assert "one on each line" in ferry.error("classify", "-m", model, "-", stdin="c.png\0a b.png\0")
 
