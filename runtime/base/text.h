@@ -17,6 +17,11 @@ std::string json_string(std::string_view text);
 /// A printable CSV field, quoted if need be, that no spreadsheet takes for a formula.
 std::string csv_field(std::string_view text);
 
+/// Of an error's message, the part that says what failed, without the advice.
+inline std::string_view first_line(std::string_view text) {
+  return text.substr(0, text.find('\n'));
+}
+
 /// Such as "512 B" or "2.9 GiB".
 std::string format_bytes(std::uint64_t bytes);
 

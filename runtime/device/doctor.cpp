@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "device/cards.h"
 #include "device/drivers.h"
 #include "device/self_test.h"
@@ -25,7 +26,7 @@ Finding examine(std::string subject, Verdict otherwise, const Check& check) {
     return {Verdict::ok, subject, check()};
   } catch (const Error& error) {
     const std::string_view text = error.what();
-    const std::size_t end = std::min(text.find('\n'), text.size());
+    const std::size_t end = first_line(text).size();
     return {otherwise, std::move(subject), std::string(text.substr(0, end)),
             std::string(text.substr(std::min(end + 1, text.size())))};
   }
@@ -142,12 +143,17 @@ void diagnose(const Options& options, const Report& report) {
   report(examine("xrt", weight(needs_xrt), [] { return describe_driver("xrt"); }));
   report(examine("opencl", weight(needs_opencl), [] { return describe_driver("opencl"); }));
   report(examine("driver", for_cards, [&] { return examine_driver(cards); }));
+  std::size_t refused = 0;
   for (const CardInfo& card : cards) {
     const bool chosen = options.spec.find(':') == std::string::npos ||
                         options.spec.ends_with(fmt::format(":{}", card.number));
-    report(examine(fmt::format("card {}", card.number), chosen ? for_cards : Verdict::note,
-                   [&] { return examine_card(card, options.overlay); }));
+    const Finding finding = examine("card", chosen ? for_cards : Verdict::note,
+                                    [&] { return examine_card(card, options.overlay); });
+    refused += finding.verdict == Verdict::problem;
+    report(finding);
   }
+  if (for_cards == Verdict::problem && refused == cards.size()) return;  // Nothing is left to test.
+
   // With a card present, falling back to the emulator would hide what is wrong.
   Options tested = options;
   if (automatic && !cards.empty()) tested.spec = "xrt";

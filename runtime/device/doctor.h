@@ -23,7 +23,7 @@ struct Finding {
   enum class Verdict { ok, note, problem };
 
   Verdict verdict = Verdict::ok;
-  std::string subject;  // Such as "driver", "card 0" or "self-test".
+  std::string subject;  // Such as "driver", "card" or "self-test".
   std::string detail;
   std::string advice;  // What to do about it. May be empty.
 };

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "device/cards.h"
 #include "device/drivers.h"
 #include "device/open_card.h"
@@ -34,11 +35,6 @@ Spec parse_spec(std::string_view text) {
   fail(ErrorCode::invalid_argument,
        "there is no device \"{}\"\nchoose auto, emu, rtl, cpu, xrt, xrt:N, opencl or opencl:N",
        text);
-}
-
-std::string first_line(const Error& error) {
-  const std::string_view text = error.what();
-  return std::string(text.substr(0, text.find('\n')));
 }
 
 std::shared_ptr<OpenCard> open_and_check(const std::string& kind, const std::string& name,
@@ -99,7 +95,8 @@ Device open_cards(const Spec& spec, std::optional<overlay::Overlay> overlay,
     }
   }
   if (open.empty()) throw Error(ErrorCode::device_unavailable, refusals.front().what());
-  for (const Error& refusal : refusals) reason += "; left out one, as " + first_line(refusal);
+  for (const Error& refusal : refusals)
+    reason += fmt::format("; left out one, as {}", first_line(refusal.what()));
   return {spec.kind, reason, open};
 }
 
@@ -124,7 +121,7 @@ Device Device::open(const Options& options) {
   try {
     return open_cards({"xrt"}, overlay, options);
   } catch (const Error& error) {
-    return open_simulated("emu", first_line(error), overlay, options);
+    return open_simulated("emu", std::string(first_line(error.what())), overlay, options);
   }
 }
 

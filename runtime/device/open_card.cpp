@@ -11,6 +11,9 @@ namespace {
 // An empty program takes a few hundred cycles, but they may be simulated, on a busy machine.
 constexpr auto kProbeTimeout = std::chrono::seconds(10);
 
+// How long a closing card waits for dropped jobs, which is better than losing their memory.
+constexpr auto kGrace = std::chrono::seconds(2);
+
 std::string describe(std::int64_t version, const isa::EngineShape& shape) {
   std::string text = fmt::format("version {}", version);
   isa::EngineShape::for_each_field(shape, [&](const isa::Field& field, std::int64_t value) {
@@ -37,7 +40,10 @@ OpenCard::OpenCard(const std::shared_ptr<backend::Card>& card, overlay::Overlay 
   }
 }
 
-OpenCard::~OpenCard() = default;
+OpenCard::~OpenCard() {
+  const Clock::time_point until = Clock::now() + kGrace;
+  for (const Slot& slot : slots_) slot.queue->drain(until);
+}
 
 std::vector<Unit> OpenCard::units(const std::shared_ptr<OpenCard>& card) {
   std::vector<Unit> units;

@@ -4,14 +4,12 @@
 #include <random>
 
 #include "base/fail.h"
+#include "base/text.h"
 
 namespace ferry::device {
 namespace {
 
 using isa::Argument;
-
-// How long a closing unit waits for a dropped job, which is better than losing its memory.
-constexpr auto kGrace = std::chrono::seconds(2);
 
 double seconds(Clock::duration time) { return std::chrono::duration<double>(time).count(); }
 
@@ -52,8 +50,7 @@ std::string message_of(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
   } catch (const std::exception& cause) {
-    const std::string_view text = cause.what();
-    return std::string(text.substr(0, text.find('\n')));
+    return std::string(first_line(cause.what()));
   }
 }
 
@@ -76,16 +73,18 @@ Queue::Queue(std::shared_ptr<Bank> bank, int unit, std::string name)
 
 Queue::~Queue() {
   {
-    std::unique_lock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     closing_ = true;
-    changed_.notify_all();
-    if (running_) {
-      changed_.wait_until(lock, std::min(deadline_of(*running_), Clock::now() + kGrace),
-                          [&] { return !running_; });
-    }
   }
   give_up_ = true;
+  changed_.notify_all();
   thread_.join();
+}
+
+void Queue::drain(Clock::time_point until) {
+  std::unique_lock lock(mutex_);
+  if (!running_) return;
+  changed_.wait_until(lock, std::min(deadline_of(*running_), until), [&] { return !running_; });
 }
 
 std::optional<std::string> Queue::trouble() {

@@ -70,6 +70,8 @@ class Queue {
   /// Throws a settled task's error. If it returns, the unit has let go of the task's memory.
   void rethrow(const Task& task);
   void drop(Task& task) noexcept;
+  /// Waits for the running job, if it is not late. The destructor gives up on it at once.
+  void drain(Clock::time_point until);
 
  private:
   struct Verdict;

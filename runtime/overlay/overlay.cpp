@@ -84,8 +84,13 @@ std::string_view environment(const char* name) {
 }
 
 fs::path locate(std::string_view name_or_file) {
-  fs::path given(name_or_file);
   std::error_code ignored;
+  if (name_or_file.empty()) {
+    // Ferry's own copy, so that an outdated build for a card cannot break emulation.
+    fs::path own = search_path().back() / fmt::format("{}.xclbin", kDefaultName);
+    return fs::exists(own, ignored) ? own : locate(kDefaultName);
+  }
+  fs::path given(name_or_file);
   if (given.has_parent_path()) return given;
   if (given.has_extension() && fs::exists(given, ignored)) return given;
   std::set<std::string> names;
@@ -155,7 +160,7 @@ std::vector<fs::path> installed_files() {
 }
 
 Overlay find(std::string_view name_or_file) {
-  const fs::path file = locate(name_or_file.empty() ? kDefaultName : name_or_file);
+  const fs::path file = locate(name_or_file);
   return from_xclbin(read_xclbin(file), file);
 }
 

@@ -27,7 +27,7 @@ constexpr std::size_t kMostMetadataBytes = 16 << 20;
   fail(ErrorCode::invalid_data, "is damaged: {} {}", name_of(kind), how);
 }
 
-std::string printable(std::string_view raw) {
+std::string plain_ascii(std::string_view raw) {
   std::string text(raw.substr(0, raw.find('\0')));
   std::replace_if(
       text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
@@ -39,7 +39,7 @@ template <std::size_t Size>
 std::string name_in(const std::array<char, Size>& field, Kind kind) {
   const std::string_view raw(field.data(), Size);
   if (raw.find('\0') == std::string_view::npos) fail_damaged(kind, "has a name that does not end");
-  return printable(raw);
+  return plain_ascii(raw);
 }
 
 std::string hex(const Uuid& uuid) { return fmt::format("{:02x}", fmt::join(uuid, "")); }
@@ -119,12 +119,12 @@ Kernel read_kernel(const pugi::xml_node& node) {
   for (const pugi::xml_node& argument : node.children("arg")) {
     const int position = argument.attribute("id").as_int(-1);
     if (*argument.attribute("id").value() == '\0') continue;  // Supplied by OpenCL, not the caller.
-    by_position[position] = {printable(argument.attribute("name").value()),
+    by_position[position] = {plain_ascii(argument.attribute("name").value()),
                              argument.attribute("offset").as_ullong(),
                              argument.attribute("size").as_ullong(),
                              argument.attribute("addressQualifier").as_int() == 1};
   }
-  Kernel kernel{printable(node.attribute("name").value())};
+  Kernel kernel{plain_ascii(node.attribute("name").value())};
   for (const auto& entry : by_position) kernel.arguments.push_back(entry.second);
   return kernel;
 }
@@ -145,7 +145,7 @@ void read_kernels(const Container& container, Xclbin& xclbin) {
     if (container.find(Kind::ip_layout) != nullptr) continue;
     for (const pugi::xml_node& instance : node.children("instance")) {
       xclbin.units.push_back({xclbin.kernels.back().name.substr(0, 64),
-                              printable(instance.attribute("name").value()),
+                              plain_ascii(instance.attribute("name").value()),
                               instance.child("addrRemap").attribute("base").as_ullong()});
     }
   }
@@ -168,7 +168,8 @@ std::vector<std::string> read_interfaces(const Container& container) {
       int length = 0;
       const void* value = fdt_getprop(tree, node, "interface_uuid", &length);
       if (value == nullptr) fail_damaged(Kind::partition_metadata, "has an interface with no UUID");
-      std::string uuid = printable({static_cast<const char*>(value), static_cast<size_t>(length)});
+      std::string uuid =
+          plain_ascii({static_cast<const char*>(value), static_cast<size_t>(length)});
       for (char& c : uuid) c = static_cast<char>(std::tolower(c));
       interfaces.push_back(std::move(uuid));
     }
@@ -190,7 +191,7 @@ Xclbin parse_xclbin(SharedBytes image) {
   const Header& header = container.header;
   Xclbin xclbin;
   xclbin.uuid = hex(header.uuid);
-  xclbin.platform = printable({header.platform.data(), header.platform.size()});
+  xclbin.platform = plain_ascii({header.platform.data(), header.platform.size()});
   xclbin.interfaces = read_interfaces(container);
   const bool simulated = header.mode == Mode::hw_emu || header.mode == Mode::hw_emu_partial;
   xclbin.target = simulated ? "hw_emu" : header.mode == Mode::sw_emu ? "sw_emu" : "hw";

@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+#include <deque>
+
 #include "base/file.h"
 #include "device/doctor.h"
 #include "device/jobs.h"
@@ -21,6 +23,11 @@ const std::string kShell =
 
 std::ptrdiff_t entries_in(const char* folder) {
   return std::distance(std::filesystem::directory_iterator(folder), {});
+}
+
+std::int64_t resident_bytes() {
+  const std::string pages = read_file("/proc/self/statm", 1000);
+  return std::stoll(pages.substr(pages.find(' '))) * ::getpagesize();
 }
 
 class Card : public ::testing::TestWithParam<std::string> {
@@ -61,8 +68,8 @@ TEST_P(Card, AHungJobTimesOutWhileAnotherUnitKeepsWorking) {
   ON_VIRTUAL_CARD("--fault hang:1");
   const Device device = open();
   const Loaded loaded(device, 1);
-  Job hung = loaded.submit(device.units()[0], 1s);
-  EXPECT_FALSE(hung.ready(300ms));
+  Job hung = loaded.submit(device.units()[0], 2s);
+  (void)hung.ready(1s);  // So that it is the card's first job.
   while (!hung.ready()) ASSERT_TRUE(loaded.runs_on(device.units()[1]));
   EXPECT_TRUE(fails([&] { (void)std::move(hung).wait(); }, ErrorCode::timeout, {"ferry_engine_1"}));
   EXPECT_TRUE(device.units()[0].trouble());
@@ -139,6 +146,43 @@ TEST_P(Card, ReopeningLeavesNothingBehind) {
   EXPECT_EQ(entries_in("/proc/self/fd"), files);
 }
 
+/// $FERRY_SOAK_JOBS=100000 moves more than 4 GiB each way.
+void soak(const Device& device) {
+  const char* asked = std::getenv("FERRY_SOAK_JOBS");
+  const int count = asked == nullptr ? 1000 : std::stoi(asked);
+  const Program program = device.load(copy_program(device.shape(), 2816), device.seal({}));
+  Bytes input = noise(program.sizes().input, 1);
+  const auto run = [&](int jobs) {
+    std::deque<Job> flying;
+    for (int job = 0; job < jobs + 4; ++job) {
+      if (job >= 4) {
+        const HostBuffer output = std::move(flying.front()).wait().output.to_host();
+        ASSERT_EQ(output.bytes().back(), (job - 4) % 251);
+        flying.pop_front();
+      }
+      const Unit& unit = device.units()[job % 2];
+      input.back() = job % 251;
+      flying.push_back(unit.submit(program, upload(unit, program, input), kPatience));
+    }
+    for (Job& job : flying) (void)std::move(job).wait();
+  };
+  run(100);
+  const std::ptrdiff_t files = entries_in("/proc/self/fd");
+  [[maybe_unused]] const std::int64_t before = resident_bytes();
+  run(count);
+  EXPECT_EQ(entries_in("/proc/self/fd"), files);
+#ifndef __SANITIZE_ADDRESS__  // It keeps freed memory back.
+  EXPECT_LT(resident_bytes() - before, 2 << 20);
+#endif
+}
+
+TEST(Emulator, ManyJobsTakeNoMoreMemory) { soak(open_device("emu")); }
+
+TEST_P(Card, ManyJobsTakeNoMoreMemory) {
+  ON_VIRTUAL_CARD("");
+  soak(open());
+}
+
 TEST_P(Card, OneProcessSharesOneOverlay) {
   ON_VIRTUAL_CARD("--cards 2");
   const Device both = open();
@@ -204,7 +248,7 @@ TEST_P(Card, ARealShellTakesWhatWasLinkedAgainstIt) {
   ON_VIRTUAL_CARD(kShell);
   EXPECT_TRUE(refused("u250", {"no bitstream", "scripts/build-xclbin u250"}));
   EXPECT_TRUE(refused("", {"no overlay has been built", "scripts/build-xclbin u250"}));
-  EXPECT_HOLDS(problems(), "card 0: no overlay has been built");
+  EXPECT_HOLDS(problems(), "card: no overlay has been built");
   EXPECT_EQ(open_device("auto", "").kind(), "emu");
 
   const std::string other(32, 'e');

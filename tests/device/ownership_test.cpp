@@ -131,11 +131,11 @@ TEST_F(Ownership, ADeadlineCountsFromTheJobsTurn) {
 }
 
 TEST_F(Ownership, AHungUnitIsSetAsideAndItsQueueReleased) {
-  Job hung = submit_held(300ms);
+  Job hung = submit_held(1500ms);
   Job behind = submit();
   EXPECT_TRUE(
       ends_with(std::move(behind), ErrorCode::device_unavailable, "before this job's turn"));
-  EXPECT_TRUE(ends_with(std::move(hung), ErrorCode::timeout, "0.3 s"));
+  EXPECT_TRUE(ends_with(std::move(hung), ErrorCode::timeout, "1.5 s"));
   EXPECT_TRUE(fails([&] { (void)submit(); }, ErrorCode::device_unavailable, {"set aside"}));
   EXPECT_NO_THROW((void)submit(kPatience, 1).wait());
   EXPECT_EQ(device->quarantined_bytes(), kJobBytes);

@@ -48,8 +48,7 @@ std::vector<std::string> bank_names(const Overlay& overlay) {
 TEST(Overlay, TheDefaultIsTheFullSizeEngine) {
   const Overlay overlay = find("");
   EXPECT_EQ(overlay.shape, (isa::EngineShape{64, 64, 1024, 65536, 4 << 20}));
-  EXPECT_EQ(bank_names(overlay),
-            (std::vector<std::string>{"DDR[0]", "DDR[2]", "DDR[3]"}));
+  EXPECT_EQ(bank_names(overlay), (std::vector<std::string>{"DDR[0]", "DDR[2]", "DDR[3]"}));
   EXPECT_EQ(overlay.units.at(2).instance, "ferry_engine_3");
 }
 
@@ -91,6 +90,8 @@ TEST(Overlay, TheSearchPathComesBeforeTheBuildsOwn) {
   const TemporaryFolder folder;
   write_file(folder / "small.xclbin", built_container("small", kInterface));
   ::setenv("FERRY_OVERLAY_PATH", (":/no/such/folder:" + folder.path().string()).c_str(), 1);
+  write_file(folder / "u250.xclbin", {});
+  EXPECT_NO_THROW(find(""));
   const Overlay found = find("small");
   ::unsetenv("FERRY_OVERLAY_PATH");
   EXPECT_EQ(found.file, folder / "small.xclbin");

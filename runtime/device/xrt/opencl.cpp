@@ -186,7 +186,7 @@ class OpenClCard final : public backend::Card {
 class OpenClDriver final : public backend::Driver {
  public:
   std::string describe() override {
-    start();
+    configure();
     return "OpenCL from " + describe_xrt();
   }
 
@@ -205,10 +205,16 @@ class OpenClDriver final : public backend::Driver {
   }
 
  private:
-  void start() {
-    if (platform_ != nullptr) return;
+  void configure() {
+    if (configured_) return;
     silence_xrt();
     point_xrt_at_its_libraries();
+    configured_ = true;
+  }
+
+  void start() {
+    if (platform_ != nullptr) return;
+    configure();
     // Asked of XRT itself, since Debian does not register it with the ICD loader.
     check(clIcdGetPlatformIDsKHR(1, &platform_, nullptr), ErrorCode::device_unavailable,
           "find XRT's platform");
@@ -228,6 +234,7 @@ class OpenClDriver final : public backend::Driver {
   }
 
   cl_platform_id platform_ = nullptr;
+  bool configured_ = false;
   bool guards_exit_ = false;
   std::map<cl_device_id, Context> contexts_;  // Opened once: each opening can leave a thread.
 };
