@@ -40,7 +40,3 @@ target_compile_definitions(card_test PRIVATE FERRY_CARD_BACKENDS="${backends}")
 find_library(XRT_CORE_LIBRARY xrt_core REQUIRED HINTS $ENV{XILINX_XRT}/lib /opt/xilinx/xrt/lib)
 ferry_test(xrt USES test_jobs test_linked xrt SOURCES xrt_test.cpp
            LINKS -Wl,--no-as-needed ${XRT_CORE_LIBRARY})
-
-foreach(program conformance_test card_test xrt_test)
-  add_dependencies(${program} ferry_virtual_card)
-endforeach()

@@ -14,3 +14,4 @@ set_target_properties(ferry_virtual_card PROPERTIES
 target_include_directories(ferry_virtual_card SYSTEM PRIVATE ${XRT_INCLUDE_DIR})
 target_link_libraries(ferry_virtual_card PRIVATE
   ferry_overlay ferry_emulator Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(ferry_device ferry_virtual_card)
