@@ -27,6 +27,19 @@ std::string tf2onnx(std::string_view option, const fs::path& path) {
   return fmt::format("python -m tf2onnx.convert {} {} --output model.onnx", option, word(path));
 }
 
+/// Not through Keras's export(), which leaves augmentation layers switched on.
+std::string freeze_keras(const fs::path& path) {
+  return python(
+      "import sys, keras, tensorflow as tf; "
+      "from tensorflow.python.framework.convert_to_constants import "
+      "convert_variables_to_constants_v2 as freeze; "
+      "m = keras.saving.load_model(sys.argv[1], compile=False); "
+      "specs = [tf.TensorSpec(i.shape, i.dtype, i.name) for i in m.inputs]; "
+      "f = tf.function(lambda x: m(x, training=False), autograph=False); "
+      "tf.io.write_graph(freeze(f.get_concrete_function(specs)).graph, '.', 'model.pb', False)",
+      path);
+}
+
 std::string torch_export(std::string_view load, std::string_view options, const fs::path& path) {
   return python(fmt::format("import sys, torch; torch.onnx.export({}.eval(), "
                             "(torch.zeros(1, 3, 224, 224),), 'model.onnx'{})",
@@ -64,11 +77,7 @@ void advise_conversion(const fs::path& path, Foreign kind) {
       advise(path, "a TensorFlow SavedModel, not a frozen graph", kTensorFlow,
              tf2onnx("--saved-model", fs::is_directory(path, ignored) ? path : path.parent_path()));
     case Foreign::keras:
-      advise(path, "a Keras model", kTensorFlow,
-             python("import sys, keras; "
-                    "keras.saving.load_model(sys.argv[1], compile=False).export('exported')",
-                    path) +
-                 " && " + tf2onnx("--saved-model", "exported"));
+      advise(path, "a Keras model", "tensorflow", freeze_keras(path));
     case Foreign::keras_weights:
       fail(ErrorCode::unsupported,
            "{}: is an HDF5 file with no Keras model in it, perhaps only weights\n"

@@ -30,7 +30,7 @@ float Step::number(std::size_t which) const {
 std::int64_t Step::integer(std::size_t which) const { return integers(which, 1)[0]; }
 
 Shape Step::integers(std::size_t which) const {
-  reserve(input(which).shape);
+  reserve(constant(which).shape());
   Shape numbers = constant(which).integers();
   for (std::int64_t& number : numbers) {
     number = std::clamp(number, -2 * kMaxElements, 2 * kMaxElements);

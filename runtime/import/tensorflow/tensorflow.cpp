@@ -59,8 +59,13 @@ std::vector<std::size_t> running_order(const GraphDef& graph, const std::vector<
   return order;
 }
 
-/// Such as "is_training", "phase_train" or "keras_learning_phase".
-bool names_training(std::string name) {
+/// A boolean such as "is_training", "phase_train" or "keras_learning_phase", whatever its default.
+bool is_training_flag(const NodeDef& node) {
+  if (!node.op.starts_with("Placeholder") ||
+      node.attributes.type("dtype") != ElementType::boolean) {
+    return false;
+  }
+  std::string name = node.name.substr(node.name.rfind('/') + 1);
   for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return name.find("train") != std::string::npos || name.ends_with("learning_phase");
 }
@@ -131,6 +136,7 @@ class Translator {
     const auto is_dead = [&](std::size_t id) { return outcomes_[id].state == State::dead; };
     if (any_input(State::dead) || std::ranges::any_of(node.controls, is_dead)) return {State::dead};
     if (node.op == "Switch") return branch(node);
+    if (is_training_flag(node)) return {State::known, integers({}, {0})};
     if (node.op == "Placeholder" || node.op == "Cut") return {State::known, input(node)};
 
     const auto translation = translations_.find(node.op);
@@ -145,7 +151,6 @@ class Translator {
   Operand input(const NodeDef& node) {
     if (node.op == "Placeholder") {
       const std::optional<ElementType> type = node.attributes.type("dtype");
-      if (type == ElementType::boolean && names_training(node.name)) return integers({}, {0});
       if (!type || type == ElementType::boolean) fail(ErrorCode::unsupported, "not of numbers");
     }
     const ValueId value = builder_.add_input(node.name, node.attributes.output_shape());

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fstream>
 #include <random>
 
 #include "base/file.h"
@@ -49,7 +50,7 @@ const std::string kChain = kX + node("net/a", "Neg", {"x"}) + node("net/b", "Rel
 class Typed : public ::testing::Test {
  protected:
   Graph import(std::string_view bytes, const ImportOptions& options = {}) {
-    write_file(folder_ / "net.pbtxt", bytes_of(bytes));
+    std::ofstream(folder_ / "net.pbtxt") << bytes;
     return import_model(folder_ / "net.pbtxt", options).graph;
   }
 
@@ -116,6 +117,17 @@ TEST_F(Typed, WhatWouldGiveOtherAnswersThanTensorFlowIsRefused) {
   EXPECT_TRUE(refused(kX + node("in", "Enter", {"x"}) + node("m", "Merge", {"in", "next"}) +
                           node("next", "NextIteration", {"m"}) + node("y", "Exit", {"m"}),
                       kNo, {"Enter", "NextIteration", "Exit"}));
+}
+
+TEST_F(Typed, ATrainingFlagIsFalseWhateverItsDefault) {
+  const auto branching_on = [](const std::string& flag) {
+    return kX + constant("yes", {}, "int_val: 1") +
+           node(flag, "PlaceholderWithDefault", {"yes"}, attribute("dtype", "type: DT_BOOL")) +
+           node("s", "Switch", {"x", flag}) + node("no", "Relu", {"s"}) +
+           node("so", "Neg", {"s:1"}) + node("y", "Merge", {"no", "so"});
+  };
+  EXPECT_EQ(run(branching_on("net/is_training")), (Tensors{{0, 2}}));
+  EXPECT_EQ(run(branching_on("train/mirror")), (Tensors{{3, -2}}));
 }
 
 TEST_F(Typed, SaversAndSummariesAreNotOutputs) {

@@ -43,6 +43,12 @@ class Frozen:
             feeds = {f"{name}:0": value for name, value in {**inputs, **switches}.items()}
             return list(session.run([f"{name}:0" for name in self.outputs], feeds))
 
+    def run_each(self, source: str, samples: Floats) -> list[Floats]:
+        """The first output for each sample, from a graph whose batch may be fixed at 1."""
+        with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+            tf.import_graph_def(self.graph, name="")
+            return [session.run(f"{self.outputs[0]}:0", {f"{source}:0": [x]}) for x in samples]
+
 
 def freeze(model: keras.Model) -> Frozen:
     function = tf.function(lambda image: model(image, training=False))

@@ -7,13 +7,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import keras
 import numpy as np
 from frozen import Floats, Frozen, freeze
 from mnist import TRAINING_DIGITS, read_digits, train, with_half_weights
 from resnet50 import build_resnet50, with_patterned_weights
 from small_graphs import small_graphs
-
-import keras
 
 GRAPHS = Path(__file__).parent.parent / "graphs"
 OPEN_SHAPES = {

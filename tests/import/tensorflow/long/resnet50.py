@@ -14,7 +14,7 @@ def build_resnet50() -> keras.Model:
 
 
 def with_patterned_weights(frozen: Frozen) -> Frozen:
-    """The same graph in a file small enough to keep: its weights are cut from a repeating pattern."""
+    """The graph in a file small enough to keep: its weights are cut from a repeating pattern."""
     weights = {
         node.name: tf.make_ndarray(node.attr["value"].tensor)
         for node in frozen.graph.node
