@@ -21,7 +21,8 @@ BUILD = Path(os.environ.get("FERRY_BUILD", SOURCE / "build")).resolve()
 TIMM = "resnext50_32x4d", "densenet121", "mobilenetv2_100", "vgg16"
 SIDES = {"alexnet": 227, "caffenet": 227, "squeezenet": 227, "inception": 299, "resnet18": 32}
 LARGEST_ERROR = 0.05
-LARGEST_ERROR_OF_DIFFERENCE = 0.25
+# Losing the input gives 1. On MobileNetV2, the worst here, ONNX Runtime's own INT8 gives 0.44.
+LARGEST_ERROR_OF_DIFFERENCE = 0.44
 
 
 def pictures(seed, count, side):
