@@ -33,7 +33,7 @@ BufferTable& buffer_table() {
   return table;
 }
 
-/// OpenBLAS goes by model number, and runs SSE3 code on any x86 that is newer than itself.
+/// OpenBLAS goes by model number, and may fall back to SSE3 on an x86 that is newer than itself.
 const char* kernel_by_features() {
 #ifdef __x86_64__
   __builtin_cpu_init();  // OpenBLAS asks from a constructor, which may run before libgcc's.

@@ -90,10 +90,11 @@ void advise_conversion(const fs::path& path, Foreign kind) {
              torch_export("torch.load(sys.argv[1], 'cpu', weights_only=False)", "", path),
              ", with its own input shape, if you trust the file; a state_dict must first be loaded "
              "into its model");
-    case Foreign::torchscript:
-      advise(path, "a TorchScript model", kTorch,
-             torch_export("torch.jit.load(sys.argv[1], 'cpu')", ", dynamo=False", path),
-             ", with its own input shape");
+    case Foreign::torchscript:  // Newer releases no longer have it as torch.jit.load.
+      advise(
+          path, "a TorchScript model", kTorch,
+          torch_export("torch.jit._serialization.load(sys.argv[1], 'cpu')", ", dynamo=False", path),
+          ", with its own input shape");
     case Foreign::torch_export:
       advise(path, "a program from torch.export", kTorch,
              python("import sys, torch; "

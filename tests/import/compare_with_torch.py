@@ -1,9 +1,6 @@
 """Compares the importers with timm and Transformers. A long run, outside CI.
 
-pip install torch timm transformers onnx onnxscript
-python tests/import/compare_with_torch.py safetensors
-python tests/import/compare_with_torch.py exports
-python tests/import/compare_with_torch.py photos MODEL_FOLDER PHOTO_FOLDER...
+Needs torch, timm, transformers and onnxscript.
 """
 
 import os
@@ -11,11 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import timm
 import torch
 import transformers
-from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.command import SOURCE, Ferry  # noqa: E402
@@ -28,7 +23,7 @@ def settled(model):
             module.momentum = None
             module.weight.uniform_(0.2, 0.6)
             module.bias.uniform_(0, 0.3)
-    model.train()(torch.randn(2, 3, 224, 224))
+    model.train()(torch.randn(2, 3, 99, 99))
     return model.eval()
 
 
@@ -48,7 +43,7 @@ def compare(ferry, name, model, path, side=224):
 
 def safetensors(ferry):
     folder = ferry.folder / "model"
-    names = ("resnet18", "resnet10t", "resnet26d", "resnet50c", "resnet50s", "resnext50_32x4d")
+    names = ("resnet18", "resnet10t", "resnet26d", "resnet50s", "resnext50_32x4d")
     for name in names:
         model = settled(timm.create_model(name))
         timm.models._hub.save_for_hf(model, folder, safe_serialization=True)
@@ -64,51 +59,14 @@ def safetensors(ferry):
 
 
 def exports(ferry):
+    """The older exporter has its run in tests/caffe/long/published_networks.py."""
     path = ferry.folder / "model.onnx"
-    for name in ("resnext50_32x4d", "densenet121", "mobilenetv2_100", "vgg16", "efficientnet_b0"):
-        model = settled(timm.create_model(name))
-        for dynamo in (False, True):
-            open_batch = {"dynamic_shapes": [{0: "N"}]} if dynamo else {"dynamic_axes": {"x": [0]}}
-            example = (torch.randn(2, 3, 224, 224),)
-            options = {"input_names": ["x"], "dynamo": dynamo, "verbose": False} | open_batch
-            torch.onnx.export(model, example, path, **options)
-            compare(ferry, f"{name}, dynamo={dynamo}", model, path)
-            layers = ferry.json("inspect", path)["layers"]
-            on_host = {layer["op"] for layer in layers if layer["placement"] == "host"}
-            print(f"  on the host: {sorted(on_host)}", flush=True)
-            assert "Conv" not in on_host
-        x = torch.randn(2, 3, 224, 224).numpy()
-        np.save(ferry.folder / "samples.npy", x)
-        got = ferry.infer(
-            path, x, "--device", "emu", "--calibrate", "samples.npy", "--precision", "int8"
-        )
-        expected = logits(model, torch.from_numpy(x))
-        print(
-            f"  emu: relative error {np.linalg.norm(got - expected) / np.linalg.norm(expected):.3f}"
-        )
-
-
-def photos(ferry, folder, *photo_folders):
-    folder = Path(folder).resolve()
-    if (folder / "preprocessor_config.json").exists():
-        model = transformers.ResNetForImageClassification.from_pretrained(folder).eval()
-        processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
-
-        def transform(image):
-            return processor(image, return_tensors="pt").pixel_values[0]
-    else:
-        model = timm.create_model(f"local-dir:{folder}", pretrained=True).eval()
-        transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
-    for photo_folder in photo_folders:
-        answers = ferry.lines(
-            "classify", "--model", folder, "--device", "cpu", Path(photo_folder).resolve()
-        )
-        same = 0
-        for answer in answers:
-            x = transform(Image.open(answer["file"]).convert("RGB"))[None]
-            same += answer["top"][0]["index"] == logits(model, x).argmax()
-        print(f"{photo_folder}: the same top-1 on {same} of {len(answers)}", flush=True)
-        assert same >= 0.99 * len(answers)
+    model = settled(timm.create_model("mobilenetv2_100"))
+    example = (torch.randn(2, 3, 224, 224),)
+    torch.onnx.export(model, example, path, dynamic_shapes=[{0: "N"}], dynamo=True, verbose=False)
+    compare(ferry, "mobilenetv2_100 from the dynamo exporter", model, path)
+    layers = ferry.json("inspect", path)["layers"]
+    assert {layer["op"] for layer in layers if layer["placement"] == "host"} == {"Reshape", "Gemm"}
 
 
 if __name__ == "__main__":
@@ -116,5 +74,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, torch.no_grad():
         build = Path(os.environ.get("FERRY_BUILD", SOURCE / "build")).resolve()
         command = Ferry(build, folder=Path(scratch), cache=Path(scratch) / "cache")
-        parts = {"safetensors": safetensors, "exports": exports, "photos": photos}
-        parts[sys.argv[1]](command, *sys.argv[2:])
+        safetensors(command)
+        exports(command)

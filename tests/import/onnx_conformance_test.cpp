@@ -3,7 +3,10 @@
 #include <onnx/onnx_pb.h>
 
 #include <cmath>
+#include <cstring>
 #include <fstream>
+#include <limits>
+#include <random>
 #include <set>
 
 #include "base/file.h"
@@ -81,6 +84,14 @@ std::vector<float> floats_of(const pb::TensorProto& proto) {
   return {floats.begin(), floats.end()};
 }
 
+Graph import_proto(const pb::ModelProto& model) {
+  static const test::TemporaryFolder scratch;
+  static int count = 0;  // Writing over a file makes some file systems flush it.
+  const fs::path path = scratch / fmt::format("{}.onnx", count++);
+  std::ofstream(path, std::ios::binary) << model.SerializeAsString();
+  return import_model(path, {.memory_limit = 16 << 20}).graph;
+}
+
 bool is_data(const pb::GraphProto& graph, const std::string& input) {
   return std::ranges::any_of(graph.node(), [&](const pb::NodeProto& node) {
     const auto position = std::ranges::find(node.input(), input);
@@ -113,10 +124,10 @@ class Trial {
     if (data_.empty()) add_passenger();
   }
 
+  [[nodiscard]] const pb::ModelProto& model() const { return model_; }
+
   void check(ThreadPool& pool) {
-    static const test::TemporaryFolder scratch;
-    std::ofstream(scratch / "model.onnx", std::ios::binary) << model_.SerializeAsString();
-    const Graph graph = import_model(scratch / "model.onnx").graph;
+    const Graph graph = import_proto(model_);
     std::int64_t batch = 0;
     const std::vector<std::vector<float>> results = run(graph, pool, batch);
     for (int i = 0; i < outputs_; ++i) {
@@ -175,39 +186,55 @@ class Trial {
   std::map<std::string, pb::TensorProto> data_;
 };
 
+/// The tests of the operators that Ferry claims, by folder.
+std::map<fs::path, pb::ModelProto> claimed_tests() {
+  const auto claimed = [](const pb::NodeProto& node) {
+    return onnx::find_handler(node.op_type()) != nullptr || node.op_type() == "If";
+  };
+  std::map<fs::path, pb::ModelProto> tests;
+  for (const char* suite : {"node", "pytorch-converted", "pytorch-operator"}) {
+    for (const auto& entry : fs::directory_iterator(fs::path(FERRY_ONNX_TESTS) / suite)) {
+      const std::string name = entry.path().filename();
+      const auto left_out = [&](const auto& item) {
+        return name.find(item.first) != std::string::npos;
+      };
+      const auto model = load<pb::ModelProto>(entry.path() / "model.onnx");
+      // An expanded test spells its operator out in others, which have their own tests.
+      if (std::ranges::all_of(model.graph().node(), claimed) && !name.ends_with("_expanded") &&
+          std::ranges::none_of(kLeftOut, left_out)) {
+        tests.emplace(entry.path(), model);
+      }
+    }
+  }
+  return tests;
+}
+
+bool must_be_refused(const std::string& name) {
+  return std::ranges::any_of(kRefused,
+                             [&](auto part) { return name.find(part) != std::string::npos; });
+}
+
 TEST(OnnxConformance, EveryTestOfAClaimedOperatorPassesOrIsAListedRefusal) {
   ThreadPool pool(1);
   std::set<std::string> proven;
   int passed = 0;
   int refused = 0;
-  for (const char* suite : {"node", "pytorch-converted", "pytorch-operator"}) {
-    for (const auto& entry : fs::directory_iterator(fs::path(FERRY_ONNX_TESTS) / suite)) {
-      const std::string name = entry.path().filename();
-      const auto in_name = [&](std::string_view part) {
-        return name.find(part) != std::string::npos;
-      };
-      const auto model = load<pb::ModelProto>(entry.path() / "model.onnx");
-      const auto claimed = [](const pb::NodeProto& node) {
-        return onnx::find_handler(node.op_type()) != nullptr || node.op_type() == "If";
-      };
-      if (!std::ranges::all_of(model.graph().node(), claimed) || name.ends_with("_expanded") ||
-          std::ranges::any_of(kLeftOut, in_name, [](const auto& item) { return item.first; })) {
-        continue;
-      }
-      SCOPED_TRACE(name);
-      const auto check = [&](bool folded) { Trial(entry.path(), model, folded).check(pool); };
-      if (std::ranges::any_of(kRefused, in_name)) {
-        EXPECT_TRUE(test::fails([&] { check(false); }, ErrorCode::unsupported));
-        ++refused;
-        continue;
-      }
-      EXPECT_NO_THROW(check(true));
-      if (name != "test_if") {
-        EXPECT_NO_THROW(check(false));
-      }
-      for (const pb::NodeProto& node : model.graph().node()) proven.insert(node.op_type());
-      ++passed;
+  for (const auto& test : claimed_tests()) {
+    const std::string name = test.first.filename();
+    const pb::ModelProto& model = test.second;
+    SCOPED_TRACE(name);
+    const auto check = [&](bool folded) { Trial(test.first, model, folded).check(pool); };
+    if (must_be_refused(name)) {
+      EXPECT_TRUE(test::fails([&] { check(false); }, ErrorCode::unsupported));
+      ++refused;
+      continue;
     }
+    EXPECT_NO_THROW(check(true));
+    if (name != "test_if") {
+      EXPECT_NO_THROW(check(false));
+    }
+    for (const pb::NodeProto& node : model.graph().node()) proven.insert(node.op_type());
+    ++passed;
   }
   fmt::print("{} tests of {} operators pass, and {} are refused\n", passed, proven.size(), refused);
 
@@ -221,6 +248,85 @@ TEST(OnnxConformance, EveryTestOfAClaimedOperatorPassesOrIsAListedRefusal) {
           << type;
     }
   }
+}
+
+/// Puts an awkward number in one place of a model, or takes one element of a list away.
+void damage(pb::GraphProto& graph, std::mt19937& random) {
+  using Limits = std::numeric_limits<std::int64_t>;
+  constexpr std::array<std::int64_t, 12> kAwkward = {0,
+                                                     1,
+                                                     -1,
+                                                     2,
+                                                     -2,
+                                                     5,
+                                                     1 << 24,
+                                                     (1LL << 31) - 1,
+                                                     1LL << 32,
+                                                     1LL << 62,
+                                                     Limits::max(),
+                                                     Limits::min()};
+  const std::int64_t number = kAwkward[random() % kAwkward.size()];
+  std::vector<std::function<void()>> ways;
+  const auto shorten = [&](auto* list) {
+    if (!list->empty()) ways.emplace_back([list] { list->RemoveLast(); });
+  };
+  for (pb::NodeProto& node : *graph.mutable_node()) {
+    shorten(node.mutable_input());
+    shorten(node.mutable_attribute());
+    for (pb::AttributeProto& attribute : *node.mutable_attribute()) {
+      ways.emplace_back([&] { attribute.set_i(number); });
+      shorten(attribute.mutable_ints());
+      for (auto& element : *attribute.mutable_ints()) ways.emplace_back([&] { element = number; });
+    }
+  }
+  for (pb::ValueInfoProto& input : *graph.mutable_input()) {
+    auto* sizes = input.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim();
+    shorten(sizes);
+    for (auto& size : *sizes) ways.emplace_back([&] { size.set_dim_value(number); });
+  }
+  for (pb::TensorProto& tensor : *graph.mutable_initializer()) {
+    ways.emplace_back([&] { tensor.add_dims(1); });
+    ways.emplace_back([&] {
+      tensor.add_dims(0);
+      tensor.set_raw_data("");
+    });
+    if (tensor.raw_data().size() < sizeof number) continue;
+    const std::size_t place = random() % (tensor.raw_data().size() / sizeof number) * sizeof number;
+    ways.insert(ways.end(), 2, [&, place] {
+      std::memcpy(&tensor.mutable_raw_data()->at(place), &number, sizeof number);
+    });
+  }
+  ways[random() % ways.size()]();
+}
+
+// Sanitizers watch this. --gtest_random_seed=N tries other damage.
+TEST(OnnxConformance, ADamagedModelIsRefusedOrRunsSafely) {
+  std::mt19937 random(::testing::GTEST_FLAG(random_seed));
+  ThreadPool pool(1);
+  int refused = 0;
+  int ran = 0;
+  for (const auto& [folder, original] : claimed_tests()) {
+    if (must_be_refused(folder.filename())) continue;
+    for (int round = 0; round < 6; ++round) {
+      pb::ModelProto model = Trial(folder, original, round == 0).model();
+      for (int times = 0; times <= round % 2; ++times) damage(*model.mutable_graph(), random);
+      Graph graph;
+      try {
+        graph = import_proto(model);
+      } catch (const Error&) {
+        ++refused;
+        continue;
+      }
+      const auto is_large = [](const Value& value) { return element_count(value.shape) > 1 << 16; };
+      if (std::ranges::any_of(graph.values, is_large)) continue;
+      std::vector<std::vector<float>> inputs;
+      for (const ValueId id : graph.inputs) inputs.emplace_back(element_count(graph.shape(id)), 1);
+      cpu::run_graph(graph, inputs, pool);
+      ++ran;
+    }
+  }
+  EXPECT_GT(refused, 500);
+  EXPECT_GT(ran, 500);
 }
 
 }  // namespace

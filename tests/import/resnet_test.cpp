@@ -72,6 +72,11 @@ TEST_F(Folder, TimmsSettingsBecomeItsTransform) {
                                                   .deviation = {1, 2, 4}}));
   EXPECT_EQ(network.labels, (std::vector<std::string>{"n1", "dog"}));
 
+  EXPECT_EQ(
+      timm(R"("num_classes": 2, "label_names": {"1": 7}, "model_args": {"global_pool": "avg"})")
+          .labels,
+      (std::vector<std::string>{"0", "7"}));
+
   const auto squashed = timm(R"("pretrained_cfg": {"crop_mode": "squash"})").preprocessing.value();
   EXPECT_EQ(std::tuple(squashed.resize_shorter, squashed.resize_height, squashed.resize_width),
             std::tuple(0, 256, 256));

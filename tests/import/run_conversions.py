@@ -22,7 +22,8 @@ NCHW = np.random.default_rng(0).normal(size=(1, 3, 224, 224)).astype(np.float32)
 
 def convert(ferry, name, x, expected, result="model.onnx"):
     command = ferry.error("inspect", name).splitlines()[-1].strip()
-    (ferry.folder / "model.onnx").unlink(missing_ok=True)
+    for earlier in ferry.folder.glob("model.*"):
+        earlier.unlink()
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(command, shell=True, check=True, env=os.environ | {"PATH": path})
     error = abs(ferry.infer(result, x, "--device", "cpu") - expected).max() / abs(expected).max()
@@ -52,8 +53,10 @@ def from_tensorflow(ferry):
     model.save("net.h5")
     model.export("saved")
     Path("net.tflite").write_bytes(tf.lite.TFLiteConverter.from_saved_model("saved").convert())
-    for name in ("saved", "saved/saved_model.pb", "net.keras", "net.h5", "net.tflite"):
+    for name in ("saved", "saved/saved_model.pb", "net.tflite"):
         convert(ferry, name, x, expected)
+    for name in ("net.keras", "net.h5"):
+        convert(ferry, name, x, expected, result="model.pb")
 
 
 def from_torch(ferry):
@@ -72,7 +75,7 @@ def from_torch(ferry):
     x = torch.from_numpy(NCHW)
     torch.save(model, "net.pt")
     torch.save(model, "legacy.pth", _use_new_zipfile_serialization=False)
-    torch.jit.save(torch.jit.trace(model, x), "script.pt")
+    torch.jit._trace.trace(model, x).save("script.pt")
     torch.export.save(torch.export.export(model, (x,)), "net.pt2")
     for name in ("net.pt", "legacy.pth", "script.pt", "net.pt2"):
         convert(ferry, name, NCHW, model(x).detach().numpy())

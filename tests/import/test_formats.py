@@ -31,7 +31,7 @@ def archive(*names):
         (b"\x89HDF\r\n\x1a\n\0layer_names", "only weights"),
         (b"\x1c\0\0\0TFL3\0\0", "--tflite"),
         (archive("m/data.pkl", "m/version"), "torch.load"),
-        (archive("m/data.pkl", "m/constants.pkl"), "torch.jit.load"),
+        (archive("m/data.pkl", "m/constants.pkl"), "torch.jit"),
         (archive("m/archive_format"), "torch.export.load"),
         (b'{"base_code":{"magic":"pir"}}', "paddle2onnx"),
         (b"\x0a\x04\x08\x00\x10\x01", "paddle2onnx"),

@@ -49,11 +49,19 @@ std::array<float, 3> by_channel(const Json& object, const char* key,
   return {only, only, only};
 }
 
-/// A list, or an object whose keys are the numbers from 0.
-std::vector<std::string> labels_in(const Json& labels) {
+/// A list, or an object whose keys are the numbers from 0. A number that it skips is its own label.
+std::vector<std::string> labels_in(const Json& labels, std::size_t classes) {
   std::vector<std::string> names;
-  for (std::size_t i = 0; i < labels.size(); ++i) {
-    names.push_back(labels.is_array() ? labels.at(i) : labels.at(std::to_string(i)));
+  std::size_t found = 0;
+  for (std::size_t i = 0; i < (labels.is_array() ? labels.size() : classes); ++i) {
+    names.push_back(std::to_string(i));
+    if (!labels.is_array() && !labels.contains(names.back())) continue;
+    const Json& label = labels.is_array() ? labels.at(i) : labels.at(names.back());
+    names.back() = label.is_number() ? label.dump() : label.get<std::string>();
+    ++found;
+  }
+  if (found != labels.size()) {
+    fail(ErrorCode::invalid_data, "its labels are not numbered from 0 to {}", classes - 1);
   }
   return names;
 }
@@ -107,7 +115,10 @@ void read_timm(const Json& json, const std::optional<Shape>& input, ResNetConfig
   if (has(json, "model_args")) {
     for (const auto& argument : json.at("model_args").items()) {
       const std::string& key = argument.key();
-      if (key.starts_with("drop_") || key == "num_classes" || key == "in_chans") continue;
+      if (key.starts_with("drop_") || key == "num_classes" || key == "in_chans" ||
+          (key == "global_pool" && argument.value() == "avg")) {
+        continue;
+      }
       fail(ErrorCode::unsupported, "the model argument \"{}\" changes the network\n{}", key,
            kExportAdvice);
     }
@@ -125,9 +136,13 @@ void read_timm(const Json& json, const std::optional<Shape>& input, ResNetConfig
   }
   config.preprocessing = timm_preprocessing(data, config.height, config.width);
 
+  constexpr double kMaxClasses = 1 << 20;
+  const auto classes =
+      static_cast<std::size_t>(std::clamp(get_or(json, "num_classes", 0.0), 0.0, kMaxClasses));
   for (const Json* place : {&data, &json}) {
     for (const char* key : {"labels", "label_names"}) {
-      if (has(*place, key)) config.labels = labels_in(place->at(key));
+      if (!has(*place, key)) continue;
+      config.labels = labels_in(place->at(key), std::max(classes, place->at(key).size()));
     }
   }
   if (has(json, "label_descriptions")) {
@@ -147,7 +162,9 @@ void read_transformers(const Json& json, ResNetConfig& config) {
   config.framework = ResNetConfig::Framework::transformers;
   config.stride_in_first_stage = get_or(json, "downsample_in_first_stage", false);
   config.stride_before_bottleneck = get_or(json, "downsample_in_bottleneck", false);
-  if (has(json, "id2label")) config.labels = labels_in(json.at("id2label"));
+  if (has(json, "id2label")) {
+    config.labels = labels_in(json.at("id2label"), json.at("id2label").size());
+  }
 }
 
 /// As ConvNextImageProcessor does, which is the one that Transformers gives its ResNets.
