@@ -19,8 +19,7 @@ function(ferry_conformance name device)
     ENVIRONMENT FERRY_TEST_DEVICE=${device} TIMEOUT 600 LABELS conformance)
 endfunction()
 
-# XRT is not instrumented, so ThreadSanitizer would report its synchronisation as races.
-if(NOT TARGET ferry_virtual_card OR FERRY_SANITIZE MATCHES thread)
+if(NOT TARGET ferry_virtual_card)
   return()
 endif()
 

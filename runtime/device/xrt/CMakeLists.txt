@@ -1,3 +1,8 @@
+# XRT is not instrumented, so ThreadSanitizer would report its synchronisation as races.
+if(FERRY_SANITIZE MATCHES thread)
+  return()
+endif()
+
 # The two back ends that reach a card through XRT. Its pkg-config file is wrong, and Debian ships no
 # CMake package for it. AMD's own installation is preferred to the system's.
 set(xrt_roots $ENV{XILINX_XRT} /opt/xilinx/xrt)
