@@ -13,7 +13,7 @@ namespace {
 using namespace isa;
 
 using Time = double;
-constexpr Time kUnknown = std::numeric_limits<Time>::infinity();
+constexpr Time kUnknown = std::numeric_limits<Time>::max();  // Adding a latency leaves it as it is.
 
 // The RTL's sizes and latencies. tests/cycles holds the two together.
 constexpr std::int64_t kBurstBytes = 1024;

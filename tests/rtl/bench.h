@@ -13,7 +13,7 @@ namespace ferry::test {
 
 /// Narrower than its words, with memories whose sizes are no powers of two, and a ring and chunks
 /// so short that most instructions wrap the one and need several of the other.
-inline constexpr isa::EngineShape kNarrowShape{32, 8, 16, 3000, 5 * 1024};
+inline constexpr isa::EngineShape kNarrowShape{32, 8, 16, 3000, 5 << 10};
 /// The `small` overlay.
 inline constexpr isa::EngineShape kSmallShape{16, 16, 256, 16384, 128 << 10};
 

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "isa/geometry.h"
 #include "rtl/bench.h"
 
 namespace ferry::test {
@@ -65,7 +66,8 @@ TEST_P(Faults, TheLastWordOfEverythingIsInRange) {
   load.offset = store.offset = kRegionWords - 200;
   load.address = store.address = kShape.activation_words - 200;
   layer.input.address = kShape.activation_words - 25;
-  layer.weights = (kRegionBytes - 4 * (8 * 16 + 9 * 32 * 8)) / kBeatBytes;
+  const Blocks blocks(layer, kShape);
+  layer.weights = (kRegionBytes - blocks.count * blocks.bytes) / kBeatBytes;
   prepare();
   expect_fault(Fault::none, 0);
 }
