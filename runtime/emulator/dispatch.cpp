@@ -10,6 +10,8 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
 #endif
 
 namespace ferry::emulator {
@@ -18,7 +20,9 @@ namespace {
 /// Fastest first.
 std::vector<const Kernels*> runnable() {
   std::vector<const Kernels*> sets;
-#ifdef __x86_64__
+#if defined(FERRY_SIMDE)
+  sets = {&kAvx512Vnni, &kAvxVnni};
+#elif defined(__x86_64__)
   if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
     sets.push_back(&kAvx512Vnni);
@@ -30,6 +34,8 @@ std::vector<const Kernels*> runnable() {
     if ((eax & bit_AVXVNNI) != 0) sets.push_back(&kAvxVnni);
     sets.push_back(&kAvx2);
   }
+#elif defined(__aarch64__)
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) sets.push_back(&kNeonDot);
 #endif
   sets.push_back(&kPortable);
   return sets;

@@ -49,7 +49,7 @@ struct Prefetch {
   std::uintptr_t end;
 };
 
-/// Sums of codes, not centred, as [pixel][channel of the panel].
+/// Sums as [pixel][channel of the panel].
 using Sums = std::int32_t[kChunk * kWidestPanel];
 
 /// A panel's Requant records, a row a field. `offset` holds all that is added before the last
@@ -81,11 +81,17 @@ struct Scatter {
   bool leaky;
 };
 
+/// What an instruction set's dot product does to the sum of codes times weights.
+enum class Products {
+  exact,
+  saturating_pairs,  // Neighbouring products are added in 16 bits.
+  centred,           // Both bytes are signed, so 128 is taken from each code.
+};
+
 struct Kernels {
   const char* name;
   int panel;
-  /// Two neighbouring products are added in 16 bits.
-  bool pairs_saturate;
+  Products products;
 
   void (*convolve)(const Filter&, const Gather&, Prefetch&, Sums&);
   /// Each channel reads its own lane. The weights are one vector of 32-bit lanes for each of the
@@ -102,6 +108,7 @@ struct Kernels {
 };
 
 extern const Kernels kPortable;
+extern const Kernels kNeonDot;
 extern const Kernels kAvx2;
 extern const Kernels kAvxVnni;
 extern const Kernels kAvx512Vnni;

@@ -187,7 +187,7 @@ class Packer {
       const bool continues = !quads.empty() && quads.back() == row - 4 && row % shape_.lanes != 0;
       continues ? void(++panel_.segments.back().quads) : panel_.segments.push_back(segment_at(row));
       quads.push_back(row);
-      if (!kernels_.pairs_saturate) continue;
+      if (kernels_.products != Products::saturating_pairs) continue;
       if (std::array<Row, 4> moved{}; split_saturating_pairs(&rows_[row], moved.data())) {
         repairs.emplace_back(row, moved);
         for (int v = 0; v < filter.vectors; ++v) repair_vectors += repairs_vector(moved, v) ? 1 : 0;
@@ -212,6 +212,10 @@ class Packer {
 
   void pack_requants() {
     constexpr std::int64_t kLimit = std::numeric_limits<std::int32_t>::max();
+    // Where the kernels sum codes as they are, the centre moves into the bias.
+    const bool centred =
+        op_.opcode == isa::Opcode::convolve && kernels_.products == Products::centred;
+    const std::int64_t centre = centred ? 0 : isa::centre(op_.input.wide);
     Requants<std::int64_t> wide{};
     bool fits = !op_.input.wide && !op_.output.wide && !(op_.add_residual && op_.residual.wide);
     for (int c = panel_.first_lane; c < panel_.end_lane; ++c) {
@@ -221,8 +225,7 @@ class Packer {
       const std::int64_t residual_multiplier = op_.add_residual ? requant.residual_multiplier : 0;
       const std::int64_t one = std::int64_t{1} << requant.post_shift;
 
-      // The kernels sum codes as they are, so the centre moves into the bias.
-      wide.bias[c] = requant.bias - isa::centre(op_.input.wide) * totals_[c];
+      wide.bias[c] = requant.bias - centre * totals_[c];
       wide.pre_shift[c] = requant.pre_shift;
       wide.multiplier[c] = requant.multiplier;
       wide.negative_multiplier[c] = requant.negative_multiplier;

@@ -1,6 +1,8 @@
 #pragma once
 
+#ifndef FERRY_SIMDE
 #include <immintrin.h>
+#endif
 
 #include "emulator/kernels/generic.h"
 

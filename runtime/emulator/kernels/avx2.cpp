@@ -4,7 +4,7 @@ namespace ferry::emulator {
 namespace {
 
 struct Avx2 : Avx<Avx2> {
-  static constexpr bool kPairsSaturate = true;
+  static constexpr Products kProducts = Products::saturating_pairs;
 
   // In assembly, because the compiler would keep the weights in registers and spill the sums.
   static Ints dot(Ints sums, Ints codes, const std::int8_t* weights) {

@@ -1,4 +1,6 @@
+#ifndef FERRY_SIMDE
 #include <immintrin.h>
+#endif
 
 #include "emulator/kernels/generic.h"
 
@@ -10,12 +12,16 @@ struct Avx512Vnni {
   using Words = std::uint32_t __attribute__((vector_size(64)));
   using Bytes = std::uint8_t __attribute__((vector_size(64)));
   static constexpr int kRows = 6;
-  static constexpr bool kPairsSaturate = false;
+  static constexpr Products kProducts = Products::exact;
 
-  // In assembly, because GCC 12 copies the sums around the intrinsic.
   static Ints dot(Ints sums, Ints codes, const std::int8_t* weights) {
+#ifdef FERRY_SIMDE
+    return Ints(_mm512_dpbusd_epi32(__m512i(sums), __m512i(codes), _mm512_load_si512(weights)));
+#else
+    // In assembly, because GCC 12 copies the sums around the intrinsic.
     asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(codes), "v"(_mm512_load_si512(weights)));
     return sums;
+#endif
   }
 
   static Ints widen(const std::uint8_t* bytes) {

@@ -9,7 +9,7 @@
 //
 //   Ints, Words, Bytes   one register as signed and unsigned 32-bit lanes, and as bytes
 //   kRows                pixels whose sums stay in registers
-//   kPairsSaturate       see Kernels
+//   kProducts            see Products
 //   dot(sums, x, w)      adds to each lane the products of its 4 unsigned bytes in x and 4 signed
 //                        ones at w, which is aligned
 //   widen(bytes)         a byte to each lane
@@ -21,8 +21,8 @@ template <class Isa>
 class Generic {
  public:
   static constexpr Kernels table(const char* name) {
-    return {name,     kPanel,   Isa::kPairsSaturate, convolve,       convolve_depthwise,
-            sum_pool, max_pool, requantize,          requantize_wide};
+    return {name,     kPanel,   Isa::kProducts, convolve,       convolve_depthwise,
+            sum_pool, max_pool, requantize,     requantize_wide};
   }
 
  private:
@@ -89,7 +89,8 @@ class Generic {
 
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
-      for (int left = Isa::kPairsSaturate ? filter.repair_counts[v] : 0; left > 0; --left) {
+      for (int left = Isa::kProducts == Products::saturating_pairs ? filter.repair_counts[v] : 0;
+           left > 0; --left) {
         point_at(*segment++);
 #pragma GCC unroll 16
         for (int row = 0; row < kRows; ++row) {

@@ -12,7 +12,7 @@ struct Portable {
   using Halves = std::uint16_t __attribute__((vector_size(16)));
   using SignedHalves = std::int16_t __attribute__((vector_size(16)));
   static constexpr int kRows = 2;
-  static constexpr bool kPairsSaturate = false;
+  static constexpr Products kProducts = Products::exact;
 
   static Ints add_halves(SignedHalves halves) {
     return (Ints(Words(halves) << 16) >> 16) + (Ints(halves) >> 16);
