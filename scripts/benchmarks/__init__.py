@@ -1,0 +1,1 @@
+"""Measures Ferry beside ONNX Runtime and OpenVINO. Run it through scripts/benchmark."""
