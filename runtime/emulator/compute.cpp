@@ -28,16 +28,40 @@ struct Workspace {
 class Computation {
  public:
   Computation(const isa::Compute& op, const Kernels& kernels, const isa::EngineShape& shape,
-              std::uint8_t* memory)
-      : op_(op), kernels_(kernels), shape_(shape), memory_(memory), pixels_(isa::pixel_count(op)) {}
+              const Store& store)
+      : op_(op),
+        kernels_(kernels),
+        shape_(shape),
+        memory_(store.codes),
+        norms_(store.norms),
+        pixels_(isa::pixel_count(op)) {}
+
+  [[nodiscard]] std::int64_t input_planes() const {
+    return isa::Blocks(op_, shape_).input_words * isa::planes_per_word(op_.input.wide);
+  }
 
   void write_padding() const {
-    const std::int64_t planes =
-        isa::Blocks(op_, shape_).input_words * isa::planes_per_word(op_.input.wide);
-    for (std::int64_t plane = 0; plane < planes; ++plane) {
+    for (std::int64_t plane = 0; plane < input_planes(); ++plane) {
       const std::int64_t byte = op_.input.wide && plane % 2 == 1 ? op_.pad_code >> 8 : op_.pad_code;
       const std::int64_t word = shape_.activation_words + plane * op_.input.plane_stride;
       std::memset(memory_ + word * shape_.lanes, static_cast<std::uint8_t>(byte), shape_.lanes);
+    }
+  }
+
+  /// Takes the norms of one plane of the input, and of its padding.
+  void measure(std::int64_t plane) const {
+    const std::int64_t per_word = shape_.lanes / kernels_.panel;
+    const auto measure_words = [&](std::int64_t first, std::int64_t count) {
+      kernels_.measure(memory_ + first * shape_.lanes, count * per_word, norms_ + first * per_word);
+    };
+    measure_words(shape_.activation_words + plane * op_.input.plane_stride, 1);
+    const std::int64_t run = op_.input.pixel_stride == 1 ? op_.x.inputs : 1;
+    for (std::int64_t image = 0; image < op_.images; ++image) {
+      for (std::int64_t y = 0; y < op_.y.inputs; ++y) {
+        for (std::int64_t x = 0; x < op_.x.inputs; x += run) {
+          measure_words(isa::address_of(op_.input, plane, image, y, x), run);
+        }
+      }
     }
   }
 
@@ -125,9 +149,9 @@ class Computation {
   /// Sums the low bytes of the input's codes, or those `byte_offset` further on.
   void add_up(const Panel& panel, const Chunk& chunk, std::int64_t byte_offset, Prefetch& prefetch,
               Sums& sums) const {
-    Gather gather{memory_ + panel.input_word * word_bytes(op_.input) + byte_offset,
-                  chunk.inputs.data(), word_bytes(op_.input), op_.y.taps * op_.x.taps,
-                  chunk.pixels};
+    const std::int64_t start = panel.input_word * word_bytes(op_.input) + byte_offset;
+    Gather gather{memory_ + start,       chunk.inputs.data(),     norms_ + start / kernels_.panel,
+                  word_bytes(op_.input), op_.y.taps * op_.x.taps, chunk.pixels};
     if (op_.opcode == isa::Opcode::convolve && !panel.depthwise) {
       return kernels_.convolve(panel.filter, gather, prefetch, sums);
     }
@@ -169,15 +193,20 @@ class Computation {
   const Kernels& kernels_;
   const isa::EngineShape& shape_;
   std::uint8_t* memory_;
+  std::uint32_t* norms_;
   std::int64_t pixels_;
 };
 
 }  // namespace
 
 void run_compute(const isa::Compute& op, std::span<const Panel> panels, const Kernels& kernels,
-                 const isa::EngineShape& shape, std::uint8_t* memory, ThreadPool& pool) {
-  const Computation computation(op, kernels, shape, memory);
+                 const isa::EngineShape& shape, const Store& store, ThreadPool& pool) {
+  const Computation computation(op, kernels, shape, store);
   computation.write_padding();
+  const auto is_dense = [](const Panel& panel) { return !panel.segments.empty(); };
+  if (kernels.measure != nullptr && std::ranges::any_of(panels, is_dense)) {
+    pool.for_each(computation.input_planes(), [&](std::int64_t it) { computation.measure(it); });
+  }
   const std::int64_t chunks = computation.chunk_count();
 
   // Threads divide whichever is larger, the pixels or the weights, so that only the smaller has to

@@ -13,8 +13,14 @@ constexpr std::int64_t memory_bytes(const isa::EngineShape& shape) {
   return 2 * shape.activation_words * shape.lanes;
 }
 
-/// Runs a verified instruction on memory_bytes() of `memory`.
+/// What a core keeps from one instruction to the next.
+struct Store {
+  std::uint8_t* codes;   // memory_bytes() of them.
+  std::uint32_t* norms;  // Room for one for each kernels.panel codes.
+};
+
+/// Runs a verified instruction.
 void run_compute(const isa::Compute& op, std::span<const Panel> panels, const Kernels& kernels,
-                 const isa::EngineShape& shape, std::uint8_t* memory, ThreadPool& pool);
+                 const isa::EngineShape& shape, const Store& store, ThreadPool& pool);
 
 }  // namespace ferry::emulator

@@ -95,12 +95,15 @@ struct Core::Memory {
   isa::EngineShape shape;
   // Not cleared: no verified program reads a word before writing it, and untouched pages are free.
   std::unique_ptr<Line[]> lines;
+  std::unique_ptr<std::uint32_t[]> norms;
 };
 
 Core::Core(const isa::EngineShape& shape) : memory_(std::make_unique<Memory>()) {
   isa::check_shape(shape);
   const std::int64_t lines = divide_up(memory_bytes(shape), std::int64_t{sizeof(Line)});
-  *memory_ = {shape, std::make_unique_for_overwrite<Line[]>(lines)};
+  *memory_ = {
+      shape, std::make_unique_for_overwrite<Line[]>(lines),
+      std::make_unique_for_overwrite<std::uint32_t[]>(memory_bytes(shape) / kNarrowestPanel)};
 }
 
 Core::~Core() = default;
@@ -121,7 +124,8 @@ void Core::run(const Translation& translation, const isa::Regions& regions, Thre
     for (std::size_t index = 0; index < steps.panels.size(); ++index) {
       const isa::Instruction& instruction = steps.program.instructions[index];
       if (const auto* op = std::get_if<isa::Compute>(&instruction)) {
-        run_compute(*op, steps.panels[index], *steps.kernels, steps.shape, memory, pool);
+        run_compute(*op, steps.panels[index], *steps.kernels, steps.shape,
+                    {memory, memory_->norms.get()}, pool);
       } else {
         run_transfer(std::get<isa::Transfer>(instruction), steps.shape.lanes, regions, memory);
       }

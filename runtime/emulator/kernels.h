@@ -8,9 +8,10 @@
 
 namespace ferry::emulator {
 
-/// The most pixels in one call, and the most channels in a panel.
+/// The most pixels in one call, and the most and fewest channels in a panel.
 inline constexpr int kChunk = 60;
 inline constexpr int kWidestPanel = 64;
+inline constexpr int kNarrowestPanel = 16;
 
 /// A panel is four vectors of 32-bit sums, which become one vector of codes.
 inline constexpr int kPanelVectors = 4;
@@ -21,23 +22,25 @@ struct Segment {
   std::int32_t word;
   std::int32_t lane;
   std::int32_t quads;
+
+  // Where pairs saturate, a segment lies within one vector of codes, and has these too.
+  std::uint32_t quiet_norm;  // Codes up to this norm keep each half of each sum within 16 bits.
+  std::uint32_t saturating;  // Bit quad * kPanelVectors + vector: some pair there can saturate.
 };
 
 /// A panel's weights: for each quad of each segment, `vectors` vectors of four weights a channel.
-/// Where pairs saturate, the weights that would are left out, and follow in one vector for each
-/// repair: first those for vector 0, and so on.
 struct Filter {
   const std::int8_t* weights;
   const Segment* segments;
   std::int32_t segment_count;
   std::int32_t vectors;
-  std::int32_t repair_counts[kPanelVectors];  // Their segments, of one quad, follow the others.
 };
 
 /// Where a chunk's taps read: memory + offsets[tap * kChunk + pixel] + word * word_bytes + lane.
 struct Gather {
   const std::uint8_t* memory;
   const std::uint32_t* offsets;
+  const std::uint32_t* norms;  // From `memory` on, if the kernels measure them.
   std::int64_t word_bytes;
   std::int64_t taps;
   int pixels;
@@ -105,6 +108,10 @@ struct Kernels {
   /// For the rest. `high` holds the sums of a wide input's high bytes, or is null.
   void (*requantize_wide)(const Requants<std::int64_t>&, const Sums& low, const std::int32_t* high,
                           const Scatter&);
+
+  /// Set if convolve() needs norms. A quad is two pairs, and each pair goes to a half of the sum. A
+  /// vector's norm is the larger of its two halves' sums of squares.
+  void (*measure)(const std::uint8_t* codes, std::int64_t vectors, std::uint32_t* norms);
 };
 
 extern const Kernels kPortable;

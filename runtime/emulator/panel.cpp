@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <limits>
@@ -144,70 +145,70 @@ class Packer {
   }
 
   /// Interleaves four rows' weights for `count` channels.
-  static std::int8_t* write_quad(const Row* __restrict quad, int first, int count,
+  static std::int8_t* write_quad(const Row* __restrict quad, int count,
                                  std::int8_t* __restrict to) {
-    for (int channel = first; channel < first + count; ++channel) {
+    for (int channel = 0; channel < count; ++channel) {
       for (int i = 0; i < 4; ++i) *to++ = quad[i][channel];
     }
     return to;
   }
 
-  /// Two products of 255 pass 16 bits if their weights add up to more than 128. The second weight
-  /// of such a pair moves to `moved`. Returns whether any did.
-  static bool split_saturating_pairs(Row* __restrict quad, Row* __restrict moved) {
-    for (int second = 1; second < 4; second += 2) {
-      for (int c = 0; c < kWidestPanel; ++c) {
-        const std::int8_t weight = quad[second][c];
-        const auto pair = static_cast<std::int16_t>(quad[second - 1][c] + weight);
-        moved[second][c] = pair > 128 || pair < -128 ? weight : std::int8_t{0};
-        quad[second][c] = static_cast<std::int8_t>(weight - moved[second][c]);
+  /// Fills in what kernels whose pairs saturate must know of a segment that starts at `rows`.
+  static void bound(const Row* rows, Segment& segment) {
+    constexpr int kChannels = 32;
+    constexpr int kVectorLanes = kChannels / kPanelVectors;
+    // No code is negative, so a half's sum lies between those over its weights of either sign, and
+    // by Cauchy and Schwarz each of those is at most the root of the two norms' product.
+    std::int32_t norm = 1;
+    for (int half = 0; half < 2; ++half) {
+      std::array<std::int32_t, kChannels> positive{};
+      std::array<std::int32_t, kChannels> negative{};
+      for (int quad = 0; quad < segment.quads; ++quad) {
+        const Row* pair = &rows[4 * quad + 2 * half];
+        std::array<std::uint8_t, kChannels> saturates{};
+        for (int c = 0; c < kChannels; ++c) {
+          const auto squares = [a = pair[0][c], b = pair[1][c]](auto part) {
+            return static_cast<std::int16_t>(part(a) * part(a) + part(b) * part(b));
+          };
+          positive[c] += squares([](std::int16_t w) { return std::max<std::int16_t>(w, 0); });
+          negative[c] += squares([](std::int16_t w) { return std::min<std::int16_t>(w, 0); });
+          // Two products of 255 pass 16 bits if their weights add up to more than 128.
+          const auto sum = static_cast<std::int16_t>(pair[0][c] + pair[1][c]);
+          saturates[c] = sum > 128 || sum < -128 ? 1 : 0;
+        }
+        const auto by_vector = std::bit_cast<std::array<std::uint64_t, kPanelVectors>>(saturates);
+        static_assert(sizeof by_vector[0] == kVectorLanes);
+        for (int v = 0; v < kPanelVectors; ++v) {
+          segment.saturating |= (by_vector[v] != 0 ? 1U : 0U) << (quad * kPanelVectors + v);
+        }
       }
+      for (int c = 0; c < kChannels; ++c) norm = std::max({norm, positive[c], negative[c]});
     }
-    return !is_zero({moved, 4});
+    segment.quiet_norm = 32767 * 32767 / norm;
   }
 
   void pack_dense() {
-    const int vector_lanes = kernels_.panel / kPanelVectors;
-    Filter& filter = panel_.filter;
-    filter.vectors = divide_up(panel_.end_lane, vector_lanes);
-
+    const bool saturates = kernels_.products == Products::saturating_pairs;
+    const std::int64_t longest = saturates ? kernels_.panel : shape_.lanes;
     std::vector<std::int64_t> quads;
-    std::vector<std::pair<std::int64_t, std::array<Row, 4>>> repairs;
-    std::int64_t repair_vectors = 0;
-    const auto repairs_vector = [&](const std::array<Row, 4>& moved, int vector) {
-      const auto nonzero = [&](const Row& row) {
-        const auto lanes =
-            std::span(row).subspan(std::int64_t{vector} * vector_lanes, vector_lanes);
-        return std::ranges::count(lanes, 0) != vector_lanes;
-      };
-      return nonzero(moved[1]) || nonzero(moved[3]);
-    };
     for (std::int64_t row = 0; row < std::ssize(rows_); row += 4) {
       if (is_zero({&rows_[row], 4})) continue;
-      const bool continues = !quads.empty() && quads.back() == row - 4 && row % shape_.lanes != 0;
+      const bool continues = !quads.empty() && quads.back() == row - 4 && row % longest != 0;
       continues ? void(++panel_.segments.back().quads) : panel_.segments.push_back(segment_at(row));
       quads.push_back(row);
-      if (kernels_.products != Products::saturating_pairs) continue;
-      if (std::array<Row, 4> moved{}; split_saturating_pairs(&rows_[row], moved.data())) {
-        repairs.emplace_back(row, moved);
-        for (int v = 0; v < filter.vectors; ++v) repair_vectors += repairs_vector(moved, v) ? 1 : 0;
+    }
+    if (saturates) {
+      for (Segment& it : panel_.segments) {
+        bound(&rows_[it.tap * depth_ + it.word * shape_.lanes + it.lane], it);
       }
     }
-    filter.segment_count = static_cast<std::int32_t>(panel_.segments.size());
 
-    std::int8_t* to = allocate_weights(std::ssize(quads) * filter.vectors + repair_vectors);
-    filter.weights = to;
-    for (const std::int64_t row : quads)
-      to = write_quad(&rows_[row], 0, filter.vectors * vector_lanes, to);
-    for (int v = 0; v < filter.vectors; ++v) {
-      for (const auto& [row, moved] : repairs) {
-        if (!repairs_vector(moved, v)) continue;
-        to = write_quad(moved.data(), v * vector_lanes, vector_lanes, to);
-        panel_.segments.push_back(segment_at(row));
-        ++filter.repair_counts[v];
-      }
-    }
-    filter.segments = panel_.segments.data();
+    const int vector_lanes = kernels_.panel / kPanelVectors;
+    const int vectors = divide_up(panel_.end_lane, vector_lanes);
+    std::int8_t* to = allocate_weights(std::ssize(quads) * vectors);
+    panel_.filter = {to, panel_.segments.data(), static_cast<std::int32_t>(panel_.segments.size()),
+                     vectors};
+    for (const std::int64_t row : quads) to = write_quad(&rows_[row], vectors * vector_lanes, to);
   }
 
   void pack_requants() {

@@ -85,6 +85,44 @@ TEST(Emulator, IsExactForTheLongestSumsOfTheLargestProducts) {
   }
 }
 
+/// Equal codes on equal weights are the worst case of the bound that lets AVX2 add in 16 bits.
+TEST(Emulator, IsExactOnEitherSideOfSixteenBitSums) {
+  const EngineShape shape{64, 64, 256, 4096, 1 << 20};
+  constexpr std::int64_t kCodes = 256;
+  ThreadPool pool(1);
+  for (const int weight : {8, 9, 16, 17, 33, 64, 65, 127, -9, -16, -65, -127}) {
+    RandomJob job;
+    for (int code = 0; code < kCodes; ++code) job.input.insert(job.input.end(), 64, code);
+    job.constants.assign(1024 + 64 * 64, static_cast<std::uint8_t>(weight));
+    for (std::int64_t column = 0; column < 64; ++column) {
+      encode(Requant{.multiplier = 1, .negative_multiplier = 1, .zero_point = 128, .pre_shift = 13},
+             std::span(job.constants).subspan(column * 16));
+    }
+    job.program = {{Transfer{Opcode::load, {}, Region::input, 0, 0, kCodes, {1}, {1}, {1}},
+                    Compute{.opcode = Opcode::convolve,
+                            .input = {.pixel_stride = 1},
+                            .output = {.address = 1000, .pixel_stride = 1},
+                            .images = 1,
+                            .y = {1, 1, 1, 1, 1, 0},
+                            .x = {kCodes, kCodes, 1, 1, 1, 0},
+                            .channels = 64,
+                            .input_words = 1,
+                            .group_blocks = 1,
+                            .high = 255},
+                    Transfer{Opcode::store, {}, Region::output, 0, 1000, kCodes, {1}, {1}, {1}}},
+                   {std::ssize(job.constants), kCodes * 64, kCodes * 64, 0}};
+    add_waits(job.program.instructions, shape);
+
+    std::vector<std::uint8_t> expected;
+    for (int code = 0; code < kCodes; ++code) {
+      expected.insert(expected.end(), 64, 128 + ((64 * weight * (code - 128)) >> 13));
+    }
+    for (const std::string_view kernels : emulator::supported_kernels()) {
+      EXPECT_TRUE(emulate(job, shape, kernels, pool) == expected) << kernels << " " << weight;
+    }
+  }
+}
+
 TEST(Emulator, RefusesMemoryThatIsTooSmall) {
   const EngineShape shape{16, 16, 64, 4096, 1 << 20};
   ThreadPool pool(1);

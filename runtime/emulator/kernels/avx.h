@@ -14,7 +14,6 @@ struct Avx {
   using Ints = std::int32_t __attribute__((vector_size(32)));
   using Words = std::uint32_t __attribute__((vector_size(32)));
   using Bytes = std::uint8_t __attribute__((vector_size(32)));
-  static constexpr int kRows = 3;
 
   static Ints widen(const std::uint8_t* bytes) {
     return Ints(_mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(bytes))));

@@ -4,6 +4,7 @@ namespace ferry::emulator {
 namespace {
 
 struct AvxVnni : Avx<AvxVnni> {
+  static constexpr int kRows = 3;
   static constexpr Products kProducts = Products::exact;
 
   static Ints dot(Ints sums, Ints codes, const std::int8_t* weights) {

@@ -14,6 +14,7 @@
 //                        ones at w, which is aligned
 //   widen(bytes)         a byte to each lane
 //   narrow(four Ints)    each lane to a byte, in order, saturating
+//   convolve, measure    only where pairs saturate, in place of kRows
 
 namespace ferry::emulator {
 
@@ -21,8 +22,15 @@ template <class Isa>
 class Generic {
  public:
   static constexpr Kernels table(const char* name) {
-    return {name,     kPanel,   Isa::kProducts, convolve,       convolve_depthwise,
-            sum_pool, max_pool, requantize,     requantize_wide};
+    Kernels kernels{name,     kPanel,   Isa::kProducts, nullptr,        convolve_depthwise,
+                    sum_pool, max_pool, requantize,     requantize_wide};
+    if constexpr (Isa::kProducts == Products::saturating_pairs) {
+      kernels.convolve = Isa::convolve;
+      kernels.measure = Isa::measure;
+    } else {
+      kernels.convolve = convolve;
+    }
+    return kernels;
   }
 
  private:
@@ -57,19 +65,15 @@ class Generic {
   static void convolve_tile(const Filter& filter, const Gather& gather, int first,
                             Prefetch& prefetch, Sums& sums) {
     Ints tile[kRows][kVectors] = {};
-    const std::uint8_t* inputs[kRows];
-    const auto point_at = [&](const Segment& segment) __attribute__((always_inline)) {
-      const std::uint8_t* start = gather.memory + segment.word * gather.word_bytes + segment.lane;
-      const std::uint32_t* offsets = gather.offsets + std::int64_t{segment.tap} * kChunk + first;
+    const std::int8_t* weights = filter.weights;
+    std::uintptr_t ahead = prefetch.next;
+    for (const Segment* segment = filter.segments;
+         segment != filter.segments + filter.segment_count; ++segment) {
+      const std::uint8_t* start = gather.memory + segment->word * gather.word_bytes + segment->lane;
+      const std::uint32_t* offsets = gather.offsets + std::int64_t{segment->tap} * kChunk + first;
+      const std::uint8_t* inputs[kRows];
 #pragma GCC unroll 16
       for (int row = 0; row < kRows; ++row) inputs[row] = start + offsets[row];
-    };
-
-    const std::int8_t* weights = filter.weights;
-    const Segment* segment = filter.segments;
-    std::uintptr_t ahead = prefetch.next;
-    for (; segment != filter.segments + filter.segment_count; ++segment) {
-      point_at(*segment);
       const std::uintptr_t step = ahead < prefetch.end ? kPanel : 0;
       for (std::int64_t lane = 0; lane < 4 * std::int64_t{segment->quads}; lane += 4) {
         __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(*-int-to-ptr)
@@ -89,15 +93,6 @@ class Generic {
 
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
-      for (int left = Isa::kProducts == Products::saturating_pairs ? filter.repair_counts[v] : 0;
-           left > 0; --left) {
-        point_at(*segment++);
-#pragma GCC unroll 16
-        for (int row = 0; row < kRows; ++row) {
-          tile[row][v] = Isa::dot(tile[row][v], broadcast(inputs[row]), weights);
-        }
-        weights += kPanel;
-      }
 #pragma GCC unroll 16
       for (int row = 0; row < kRows; ++row)
         store(&sums[(first + row) * kPanel + v * kLanes], tile[row][v]);
