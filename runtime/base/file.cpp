@@ -11,6 +11,8 @@
 #include <system_error>
 
 #include "base/fail.h"
+#include "base/integers.h"
+#include "base/poison.h"
 
 namespace ferry {
 namespace fs = std::filesystem;
@@ -24,6 +26,8 @@ Descriptor open_to_read(const fs::path& path, int flags, struct stat& status) {
   }
   return file;
 }
+
+std::string link_to(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
 
 }  // namespace
 
@@ -48,8 +52,15 @@ SharedBytes map_file(const fs::path& path) {
   if (size == 0) return {};
   void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (start == MAP_FAILED) fail_file(path, "map");
-  std::shared_ptr<const void> mapping(start, [size](void* pages) { ::munmap(pages, size); });
-  return {std::move(mapping), {static_cast<const std::uint8_t*>(start), size}};
+  // The rest of the last page is readable, and would hide a parser's overrun.
+  const auto* bytes = static_cast<const std::uint8_t*>(start);
+  const std::size_t rest = round_up(size, static_cast<std::size_t>(::getpagesize())) - size;
+  ASAN_POISON_MEMORY_REGION(bytes + size, rest);
+  std::shared_ptr<const void> mapping(start, [=](void* pages) {
+    ASAN_UNPOISON_MEMORY_REGION(bytes + size, rest);
+    ::munmap(pages, size);
+  });
+  return {std::move(mapping), {bytes, size}};
 }
 
 std::string read_file(const fs::path& path, std::uint64_t limit) {
@@ -84,7 +95,17 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
   } else {
     if (fs::exists(existing) && fs::is_symlink(path_, ignored)) path_ = fs::canonical(path_);
     temporary_ = path_.parent_path() / fmt::format(".ferry-{:08x}.part", std::random_device{}());
-    file_ = Descriptor(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    // A file with no name leaves nothing behind if the process is killed.
+    const fs::path folder = path_.has_parent_path() ? path_.parent_path() : ".";
+    file_ = Descriptor(::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
+    nameless_ = file_.get() >= 0 && fs::exists(link_to(file_), ignored);
+    if (!nameless_) {
+      file_ = Descriptor(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    }
+    // A private file stays private. Some file systems have no modes, and refuse.
+    if (file_.get() >= 0 && fs::exists(existing)) {
+      ::fchmod(file_.get(), static_cast<mode_t>(existing.permissions() & fs::perms::all));
+    }
   }
   if (file_.get() < 0) fail_file(path_, "write");
 }
@@ -104,7 +125,12 @@ void AtomicFile::write(std::span<const std::uint8_t> bytes) {
 
 void AtomicFile::commit() {
   if (temporary_.empty()) return;
-  if (::fsync(file_.get()) != 0 || ::rename(temporary_.c_str(), path_.c_str()) != 0) {
+  const auto name = [&] {
+    return ::linkat(AT_FDCWD, link_to(file_).c_str(), AT_FDCWD, temporary_.c_str(),
+                    AT_SYMLINK_FOLLOW);
+  };
+  if (::fsync(file_.get()) != 0 || (nameless_ && name() != 0) ||
+      ::rename(temporary_.c_str(), path_.c_str()) != 0) {
     fail_file(path_, "write");
   }
   temporary_.clear();

@@ -50,6 +50,7 @@ class AtomicFile {
  private:
   std::filesystem::path path_;
   std::filesystem::path temporary_;  // Empty once committed, and for a device or pipe.
+  bool nameless_ = false;            // Until commit(), the file is not at temporary_.
   Descriptor file_;
 };
 

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <chrono>
+#include <csignal>
 #include <iterator>
 #include <thread>
 #include <vector>
@@ -24,6 +25,18 @@ TEST(AtomicFile, KeepsTheOldFileUntilCommitted) {
 
   write_file(folder / "a", bytes_of("new"));
   EXPECT_EQ(text_of(map_file(folder / "a").span()), "new");
+}
+
+TEST(AtomicFile, KeepsTheOldFileIfKilledWhileWriting) {
+  const TemporaryFolder folder;
+  write_file(folder / "a", bytes_of("old"));
+  const auto die_writing = [&] {
+    AtomicFile file(folder / "a");
+    file.write(bytes_of("half"));
+    std::raise(SIGKILL);
+  };
+  EXPECT_EXIT(die_writing(), ::testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EQ(read_file(folder / "a", 3), "old");
 }
 
 TEST(File, ErrorsNameTheFileAndTheCause) {
