@@ -69,10 +69,10 @@ std::string describe(const ImportOptions& options) {
 }
 
 std::string describe(const Preprocessing& steps) {
-  return fmt::format("{} {} {} {} {} {} {} {} {} {}", steps.resize_shorter, steps.resize_height,
-                     steps.resize_width, steps.crop, static_cast<int>(steps.interpolation),
-                     steps.antialias, steps.bgr, steps.scale, fmt::join(steps.mean, ","),
-                     fmt::join(steps.deviation, ","));
+  return fmt::format("{} {} {} {} {} {} {} {} {} {} {}", steps.resize_shorter, steps.resize_height,
+                     steps.resize_width, steps.crop, steps.crop_rounds_down,
+                     static_cast<int>(steps.interpolation), steps.antialias, steps.bgr, steps.scale,
+                     fmt::join(steps.mean, ","), fmt::join(steps.deviation, ","));
 }
 
 }  // namespace
