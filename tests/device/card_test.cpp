@@ -168,9 +168,12 @@ void soak(const Device& device) {
   };
   run(100);
   const std::ptrdiff_t files = entries_in("/proc/self/fd");
+  const std::ptrdiff_t threads = entries_in("/proc/self/task");
   [[maybe_unused]] const std::int64_t before = resident_bytes();
   run(count);
   EXPECT_EQ(entries_in("/proc/self/fd"), files);
+  // The pool starts its workers when it first needs them.
+  EXPECT_LT(entries_in("/proc/self/task") - threads, ::sysconf(_SC_NPROCESSORS_ONLN));
 #ifndef __SANITIZE_ADDRESS__  // It keeps freed memory back.
   EXPECT_LT(resident_bytes() - before, 2 << 20);
 #endif

@@ -1,0 +1,147 @@
+#include "fuzz/seeds.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/file.h"
+#include "graph/graph.h"
+#include "isa/random_program.h"
+#include "overlay/overlay.h"
+#include "support/support.h"
+
+namespace ferry::fuzz {
+namespace {
+
+using namespace std::string_literals;
+
+std::string contents(const std::filesystem::path& path) { return read_file(path, 1 << 20); }
+
+Seeds from_source(std::initializer_list<std::string_view> paths) {
+  Seeds seeds;
+  for (const std::string_view path : paths) seeds.push_back(contents(test::source_path(path)));
+  return seeds;
+}
+
+template <class T>
+std::string raw(const T& object) {
+  return {reinterpret_cast<const char*>(&object), sizeof object};
+}
+
+std::string ones(std::int64_t count) {
+  std::string bytes;
+  while (count-- > 0) bytes += raw(1.0F);
+  return bytes;
+}
+
+/// A protobuf field of fewer than 128 bytes.
+std::string field(std::string_view tag, const std::string& bytes) {
+  return fmt::format("{}{}{}", tag, static_cast<char>(bytes.size()), bytes);
+}
+
+}  // namespace
+
+Seeds xclbin_seeds() {
+  return {contents(overlay::find("small").file), contents(overlay::find("u280").file)};
+}
+
+Seeds model_file_seeds() {
+  return from_source({"tests/store/version1.ferry", "tests/compatibility/version1/model.ferry"});
+}
+
+Seeds safetensors_seeds() {
+  std::map<std::string, Shape> tensors = {{"conv1.weight", {2, 3, 3, 3}},
+                                          {"layer1.0.conv1.weight", {2, 2, 3, 3}},
+                                          {"layer1.0.conv2.weight", {2, 2, 3, 3}},
+                                          {"fc.weight", {2, 2}},
+                                          {"fc.bias", {2}}};
+  for (const std::string norm : {"bn1", "layer1.0.bn1", "layer1.0.bn2"}) {
+    for (const char* part : {".weight", ".bias", ".running_mean", ".running_var"}) {
+      tensors[norm + part] = {2};
+    }
+  }
+  std::string header = R"({"__metadata__":{"format":"pt"})";
+  std::string data;
+  for (const auto& [name, shape] : tensors) {
+    const std::size_t start = data.size();
+    data += ones(element_count(shape));
+    header += fmt::format(R"(,"{}":{{"dtype":"F32","shape":[{}],"data_offsets":[{},{}]}})", name,
+                          fmt::join(shape, ","), start, data.size());
+  }
+  header += '}';
+  return {R"({"architecture":"resnet18","num_classes":2,"label_names":["a","b"],"pretrained_cfg":)"
+          R"({"input_size":[3,16,16],"interpolation":"bicubic","crop_pct":0.9,"mean":[0,0,1]}})"s +
+          '\0' + raw(std::uint64_t{header.size()}) + header + data};
+}
+
+Seeds npy_seeds() {
+  Seeds seeds;
+  for (const auto& [type, bytes] : {std::pair("<f4", 4), {">f8", 8}, {"<f2", 2}, {"|u1", 1}}) {
+    const std::string header =
+        fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': (2, 3), }}\n", type,
+                    bytes == 4 ? "False" : "True");
+    seeds.push_back("\x93NUMPY\1\0"s + raw(static_cast<std::uint16_t>(header.size())) + header +
+                    std::string(std::size_t{6} * bytes, '1'));
+  }
+  return seeds;
+}
+
+Seeds label_seeds() {
+  return {"cat\ndog\nfox\n",
+          "\xEF\xBB\xBFindex;name\r\n0;cat\r\n1;\"d;og\"\r\n2;fox\r\n",
+          "n01440764 tench, Tinca tinca\nn01443537 goldfish\nn01484850 shark\n",
+          R"({"0": ["n01440764", "cat"], "1": ["n01443537", "dog"], "2": ["n01484850", "fox"]})",
+          "{0: 'cat',\n 1: 'dog',\n 2: 'fox'}",
+          "file,label\na.png,0\nb.png,dog\nc,2\n",
+          "\xFF\xFE"
+          "a\0\n\0b\0\n\0c\0"s};
+}
+
+Seeds onnx_seeds() { return from_source({"tests/compatibility/version1/model.onnx"}); }
+
+Seeds tensorflow_seeds() {
+  Seeds seeds;
+  for (const char* name : {"batch_norms", "dilation", "padding", "quantised_weights", "resizes"}) {
+    seeds.push_back(
+        contents(test::source_path(fmt::format("tests/import/tensorflow/graphs/{}.pb", name))));
+  }
+  return seeds;
+}
+
+Seeds caffe_seeds() {
+  const std::string description = R"(input: "x" input_shape { dim: 1 dim: 2 dim: 6 dim: 6 }
+layer { name: "c" type: "Convolution" bottom: "x" top: "c"
+        convolution_param { num_output: 2 kernel_size: 1 bias_term: false } }
+layer { name: "r" type: "ReLU" bottom: "c" top: "c" }
+layer { name: "j" type: "Concat" bottom: "c" bottom: "x" top: "j" }
+layer { name: "p" type: "Pooling" bottom: "j" top: "p"
+        pooling_param { pool: AVE kernel_size: 3 stride: 2 pad: 1 } }
+layer { name: "s" type: "Softmax" bottom: "p" top: "s" })";
+  const std::string blob = field("\x3a", field("\x0a", "\2\2\1\1")) + field("\x2a", ones(4));
+  const std::string weights = field("\xa2\x06", field("\x0a", "c") + field("\x3a", blob));
+  return {description, description + '\0' + weights};
+}
+
+Seeds program_seeds() {
+  Seeds seeds;
+  for (std::uint16_t seed = 0; seed < 24; ++seed) {
+    ProgramHeader header{static_cast<std::uint16_t>(seed % kShapes.size())};
+    const isa::Program program = test::random_job(kShapes[header.shape], seed).program;
+    auto* beats = header.beats.begin();
+    const isa::RegionSizes& sizes = program.sizes;
+    for (const std::int64_t bytes : {sizes.constants, sizes.input, sizes.output, sizes.scratch}) {
+      *beats++ = bytes / isa::kBeatBytes;
+    }
+    seeds.push_back(raw(header).append(text_of(isa::encode(program.instructions))));
+  }
+  return seeds;
+}
+
+Seeds table_seeds() { return from_source({"tests/compatibility/version1/model.table"}); }
+
+Seeds image_seeds() {
+  return {"P6 2 2 255\n0123456789ab", "P2 2 1 65535 7 300\n",
+          "GIF89a\1\0\1\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\1\0\1\0\0\2\2D\1\0;"s};
+}
+
+}  // namespace ferry::fuzz
