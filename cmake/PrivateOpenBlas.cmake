@@ -15,18 +15,19 @@ function(ferry_private_openblas target)
 
   # What Ferry calls, as ferry_NAME.
   foreach(name cblas_sgemm cblas_sgemv openblas_get_corename blas_memory_alloc blas_memory_free)
-    list(APPEND link --undefined=${name})
+    list(APPEND link -Wl,--undefined=${name})
     list(APPEND rename --redefine-sym ${name}=ferry_${name} --keep-global-symbol ferry_${name})
   endforeach()
   # What OpenBLAS calls and Ferry answers, as ferry_hook_NAME.
   foreach(name getenv blas_memory_alloc blas_memory_free)
-    list(APPEND link --wrap=${name})
+    list(APPEND link -Wl,--wrap=${name})
     list(APPEND rename --redefine-sym __wrap_${name}=ferry_hook_${name})
   endforeach()
 
   set(object ${CMAKE_CURRENT_BINARY_DIR}/private_openblas.o)
   add_custom_command(OUTPUT ${object}
-    COMMAND ${CMAKE_LINKER} --relocatable -z noexecstack ${link} ${FERRY_OPENBLAS_ARCHIVE} -o ${object}
+    COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -z noexecstack ${link}
+            ${FERRY_OPENBLAS_ARCHIVE} -o ${object}
     COMMAND ${CMAKE_OBJCOPY} ${rename} ${object}
     DEPENDS ${FERRY_OPENBLAS_ARCHIVE}
     COMMENT "Making a private OpenBLAS"

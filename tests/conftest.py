@@ -1,15 +1,19 @@
 """Fixtures for the tests that drive the command. FERRY_BUILD names the build folder."""
 
 import os
-from pathlib import Path
 
 import pytest
-from support.command import SOURCE, Ferry
+from support.command import BUILD, DATA, Ferry
+from support.networks import COLOURS, colour_classifier, paint
+
+# Ray, which reads these on import, is to stay on loopback and report to nobody.
+os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+os.environ["RAY_worker_niceness"] = "0"  # Or a busy machine starves its workers.
 
 
 @pytest.fixture(scope="session")
 def build():
-    return Path(os.environ.get("FERRY_BUILD", SOURCE / "build")).resolve()
+    return BUILD
 
 
 @pytest.fixture
@@ -26,7 +30,28 @@ def warm_ferry(build, tmp_path, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def data():
-    folder = Path(os.environ.get("FERRY_TEST_DATA", SOURCE.parent / "shared" / "data"))
-    if not folder.is_dir():
+    if not DATA.is_dir():
         pytest.skip("needs the test data set: set FERRY_TEST_DATA")
-    return folder.resolve()
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    """Ten pictures of each colour, in class folders."""
+    folder = tmp_path_factory.mktemp("photos")
+    for index in range(30):
+        paint(folder / COLOURS[index // 10] / f"{index:02}.png", index // 10, seed=index)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def source(tmp_path_factory):
+    return colour_classifier(tmp_path_factory.mktemp("source") / "colours.onnx")
+
+
+@pytest.fixture(scope="session")
+def model(build, tmp_path_factory, source, photos):
+    folder = tmp_path_factory.mktemp("model")
+    options = ("--calibrate", photos, "--preprocess", "unit", "--labels", photos)
+    Ferry(build, folder, folder / "cache")("compile", source, "-o", "colours.ferry", *options)
+    return folder / "colours.ferry"

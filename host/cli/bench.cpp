@@ -36,7 +36,7 @@ class Load {
           engine::Picture{images_[next_image_++ % images_.size()], &session_->picture_input(0)};
     }
     for (auto& claim : api::submit(session_, std::move(requests), engine::WhenFull::wait)) {
-      futures_.emplace_back(std::move(claim), std::make_shared<bool>());
+      futures_.push_back(api::future_of(std::move(claim), std::make_shared<bool>()));
     }
   }
 

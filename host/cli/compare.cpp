@@ -47,7 +47,8 @@ Model open_probed(Graph graph, const std::vector<Probe>& probes, engine::Setup s
   graph.outputs.clear();
   for (const Probe& probe : probes) graph.outputs.push_back(values.at(probe.value));
   setup.batch = 1;
-  return Model(std::make_shared<detail::Session>(Network{std::move(graph)}, Labels{}, setup));
+  return api::model_of(
+      std::make_shared<detail::Session>(Network{std::move(graph)}, Labels{}, setup));
 }
 
 /// Two engines must give the same bytes, so the first layer that differs is a fault.

@@ -85,8 +85,10 @@ Check check_against_float(api::Loader& loader, const Network& network, const api
                           const Truth& truth) {
   engine::Setup on_host = loader.setup();
   on_host.device.reset();
-  const Model reference(std::make_shared<detail::Session>(loader.floating(), Labels{}, on_host));
-  const Model model(std::make_shared<detail::Session>(network, Labels{}, loader.setup()));
+  const Model reference =
+      api::model_of(std::make_shared<detail::Session>(loader.floating(), Labels{}, on_host));
+  const Model model =
+      api::model_of(std::make_shared<detail::Session>(network, Labels{}, loader.setup()));
 
   Check check;
   for (std::size_t i = 0; i < set.held_out.count; ++i) {
@@ -138,7 +140,8 @@ void warn_if_poor(const Check& check, const Arguments& arguments) {
 void check_target(const fs::path& target, const Arguments& arguments) {
   if (target.empty()) return;
   std::error_code missing;
-  if (fs::equivalent(target, arguments.model, missing) && !is_model_file(target)) {
+  if (fs::equivalent(target, arguments.options.weights, missing) ||
+      (fs::equivalent(target, arguments.model, missing) && !is_model_file(target))) {
     fail(ErrorCode::invalid_argument, "{}: this is the model itself\nwrite to another file",
          target.string());
   }

@@ -72,7 +72,7 @@ void write(std::string_view text) {
 void tell(std::string_view message) {
   std::string text;
   for (std::string_view prefix = "ferry: "; !message.empty(); prefix = "       ") {
-    const std::string_view line = message.substr(0, message.find('\n'));
+    const std::string_view line = first_line(message);
     text += fmt::format("{}{}\n", prefix, printable(line));
     message.remove_prefix(std::min(line.size() + 1, message.size()));
   }

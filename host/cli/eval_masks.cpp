@@ -106,7 +106,7 @@ Exit eval_masks_command(const Arguments& arguments) {
     fail(ErrorCode::not_found, "{}: there is no such folder of masks", arguments.masks);
   }
 
-  const Model model(session);
+  const Model model = api::model_of(session);
   const std::vector<fs::path> images = list_images(arguments.paths.front());
   std::vector<Overlap> overlaps(map->classes);
   std::deque<Future<std::vector<Tensor>>> futures;

@@ -4,7 +4,6 @@
 
 #include "api/shapes.h"
 #include "base/fail.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/report.h"
 #include "cli/running.h"
@@ -82,7 +81,7 @@ Exit run_command(const Arguments& arguments) {
     }
     inputs.push_back(read_input(sources[i], graph.values[graph.inputs[i]]));
   }
-  const std::vector<Tensor> outputs = Model(session).run(inputs);
+  const std::vector<Tensor> outputs = api::model_of(session).run(inputs);
 
   Report report{{{"device", session->device}}, "outputs", {{"name", "shape", "file"}}};
   for (std::size_t i = 0; i < outputs.size(); ++i) {

@@ -54,7 +54,7 @@ void tell_failure(const std::filesystem::path& path, const Error& error) {
 }
 
 ClassifierStream::ClassifierStream(const SessionPointer& session, int top, Listener listener)
-    : classifier_(Model(session)),
+    : classifier_(api::model_of(session)),
       top_(top),
       listener_(std::move(listener)),
       batch_size_(session->engine.concurrency().batch),

@@ -30,6 +30,14 @@ Shape without_ones(Shape shape) {
   return shape;
 }
 
+/// A map of the picture's size shows its own layout. Any other is taken to have the input's.
+bool has_channels_last(const Shape& map, const engine::PictureLayout& input) {
+  const auto picture_at = [&](std::size_t axis) {
+    return map[axis] == input.size.height && map[axis + 1] == input.size.width;
+  };
+  return picture_at(1) != picture_at(2) ? picture_at(1) : input.channels_last;
+}
+
 }  // namespace
 
 bool holds_indexes(const Graph& graph, ValueId output) {
@@ -91,7 +99,7 @@ std::optional<ClassMap> class_map_of(const Graph& graph, ValueId output) {
     shape = without_ones(shape);
   } else if (shape.size() != 4) {
     return std::nullopt;
-  } else if (input && input->channels_last) {
+  } else if (input && has_channels_last(shape, *input)) {
     map.form = ClassMap::Form::channels_last;
     map.classes = std::max<std::int64_t>(shape[3], 2);
     shape = {shape[1], shape[2]};

@@ -36,7 +36,7 @@ std::vector<Future<Predictions>> start(const std::shared_ptr<detail::Session>& s
 
   std::vector<Future<Predictions>> futures;
   for (auto& claim : api::submit(session, std::move(requests), when_full)) {
-    futures.emplace_back(std::move(claim), results[futures.size()]);
+    futures.push_back(api::future_of(std::move(claim), results[futures.size()]));
   }
   return futures;
 }

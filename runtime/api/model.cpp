@@ -67,7 +67,7 @@ std::optional<Future<Tensors>> start(const std::shared_ptr<detail::Session>& ses
   };
   auto claims = api::submit(session, {std::move(request)}, when_full);
   if (claims.empty()) return std::nullopt;
-  return Future<Tensors>(std::move(claims.front()), results);
+  return api::future_of(std::move(claims.front()), results);
 }
 
 std::optional<Future<Tensors>> start_owning(const std::shared_ptr<detail::Session>& session,
@@ -86,10 +86,6 @@ std::optional<Future<Tensors>> start_owning(const std::shared_ptr<detail::Sessio
 Model::Model(const std::string& name, const Options& options)
     : session_(
           guard([&] { return api::open_session(name, options, {}, api::open_setup(options)); })) {}
-
-Model::Model(std::shared_ptr<detail::Session> session) : session_(std::move(session)) {
-  if (!session_) fail(ErrorCode::invalid_argument, "a model needs a name");
-}
 
 const std::vector<TensorInfo>& Model::inputs() const { return session_->inputs; }
 const std::vector<TensorInfo>& Model::outputs() const { return session_->outputs; }

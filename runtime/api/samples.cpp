@@ -97,7 +97,7 @@ std::vector<std::optional<Error>> try_reading(const Samples& samples, ThreadPool
 
 bool is_array(const fs::path& path) {
   if (path.extension() == ".npy") return true;
-  // A pipe cannot be looked into, and images are never read from one.
+  // A pipe cannot be looked into or read twice, so it goes to read_npy(), which refuses it.
   std::error_code missing;
   if (!fs::is_regular_file(path, missing)) return fs::is_fifo(path, missing);
   return text_of(map_file(path).span()).starts_with("\x93NUMPY");

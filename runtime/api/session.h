@@ -8,6 +8,7 @@
 
 #include "api/classes.h"
 #include "api/loader.h"
+#include "base/access.h"
 #include "engine/engine.h"
 #include "ferry/model.h"
 
@@ -53,6 +54,15 @@ namespace ferry::api {
 /// Runs the loader's model on the loader's device. Errors name the model.
 std::shared_ptr<detail::Session> open_session(const std::string& name, const Options& options,
                                               const Extras& extras, engine::Setup setup);
+
+inline Model model_of(std::shared_ptr<detail::Session> session) {
+  return detail::Access::make<Model>(std::move(session));
+}
+
+template <class T>
+Future<T> future_of(std::unique_ptr<detail::Claim> claim, std::shared_ptr<T> result) {
+  return detail::Access::make<Future<T>>(std::move(claim), std::move(result));
+}
 
 /// Gives a claim for each request, or none if they were declined.
 std::vector<std::unique_ptr<detail::Claim>> submit(const std::shared_ptr<detail::Session>& session,

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <random>
@@ -84,6 +85,17 @@ std::string read_file(const fs::path& path, std::uint64_t limit) {
     check_size(text.size() + count);
     text.append(piece.data(), count);
   }
+}
+
+std::vector<fs::path> children(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    paths.push_back(entry->path());
+  }
+  std::ranges::sort(paths);
+  return paths;
 }
 
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {

@@ -5,6 +5,8 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "base/shared_array.h"
 
@@ -35,6 +37,9 @@ SharedBytes map_file(const std::filesystem::path& path);
 
 /// Reads a file or pipe of at most `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::uint64_t limit);
+
+/// Sorted; empty if the folder cannot be listed.
+std::vector<std::filesystem::path> children(const std::filesystem::path& folder);
 
 /// A file that appears whole, at commit(), or not at all. An older file stays until then.
 class AtomicFile {

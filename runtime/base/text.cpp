@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "base/fail.h"
 
 #include <fmt/core.h>
 
@@ -68,6 +69,23 @@ std::string json_string(std::string_view text) {
     result += bytes;
   }
   return result + '"';
+}
+
+void check_json_depth(std::string_view text) {
+  constexpr int kMaxDepth = 64;
+  std::int64_t depth = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (letter == '"') quoted = !quoted;
+    if (quoted) {
+      if (letter == '\\') ++i;
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    } else if ((letter == '[' || letter == '{') && ++depth > kMaxDepth) {
+      fail(ErrorCode::limit_exceeded, "nests deeper than the limit of {}", kMaxDepth);
+    }
+  }
 }
 
 std::string csv_field(std::string_view text) {

@@ -14,12 +14,19 @@ std::string printable(std::string_view text);
 /// A JSON string, with its quotes. Each byte that is not UTF-8 becomes U+FFFD.
 std::string json_string(std::string_view text);
 
+/// Throws limit_exceeded past 64 levels. The JSON library copies, compares and prints by recursion.
+void check_json_depth(std::string_view text);
+
 /// A printable CSV field, quoted if need be, that no spreadsheet takes for a formula.
 std::string csv_field(std::string_view text);
 
 /// Of an error's message, the part that says what failed, without the advice.
 inline std::string_view first_line(std::string_view text) {
   return text.substr(0, text.find('\n'));
+}
+
+inline std::string_view without_byte_order_mark(std::string_view text) {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 
 /// Such as "512 B" or "2.9 GiB".

@@ -29,6 +29,9 @@ const Encoding& encoding_of(const Graph& graph, ValueId id) {
 std::optional<Fold> choose_fold(const Conv& conv, std::int64_t channels, std::int64_t lanes) {
   const Slide& y = conv.window.y;
   if (conv.filters.groups != 1 || y.dilation != 1 || 2 * channels > lanes) return {};
+  // Packing holds the whole padded input, which for a sparse window dwarfs what is sent.
+  const Slide& x = conv.window.x;
+  if (y.stride > y.size || x.stride > x.size || x.dilation > 16) return {};
   const std::int64_t row = conv.window.x.size * channels;
   const std::int64_t strides = std::max<std::int64_t>(1, lanes / row / y.stride);
   const std::int64_t rows = y.size * row <= lanes ? y.size : std::min(y.size, strides * y.stride);

@@ -30,6 +30,7 @@ Classes numbers_of(const std::vector<std::string>& names, const Numbering& numbe
                    const ClassIndex& index, std::string& note) {
   const std::optional<Classes> numbers = find_all(names, parse_integer);
   const std::int64_t count = std::ssize(names);
+  if (numbers && count == numbering.classes && numbering.offset != 0) return *numbers;
   if (count == numbering.classes || count == numbering.classes - numbering.offset) {
     if (numbers && !std::ranges::is_sorted(*numbers)) {
       note = "its subfolders are in Keras's and torchvision's order, where \"10\" is before \"2\"";

@@ -29,7 +29,9 @@ std::optional<std::int64_t> ClassIndex::find(std::string_view name) const {
   }
   // "n01440764_tench" has two chances.
   constexpr std::size_t kIdLength = 9;
-  if (name.size() <= kIdLength + 1 || !is_wordnet_id(name.substr(0, kIdLength))) {
+  constexpr std::size_t kLongest = 1024;  // Bounds the recursion.
+  if (name.size() <= kIdLength + 1 || name.size() > kLongest ||
+      !is_wordnet_id(name.substr(0, kIdLength))) {
     return std::nullopt;
   }
   const std::optional<std::int64_t> by_id = find(name.substr(0, kIdLength));

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "data/label_forms.h"
 #include "data/text_file.h"
 
@@ -60,6 +61,7 @@ std::optional<std::vector<LabelEntry>> parse_label_json(std::string_view text) {
          message.substr(message.find(' ') + 1, 200));
   }
 
+  check_json_depth(text);
   const json& list = list_within(document);
   std::vector<LabelEntry> entries;
   for (const auto& item : list.items()) {

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "base/file.h"
+#include "base/half.h"
 #include "base/integers.h"
 #include "data/text_file.h"
 
@@ -19,19 +20,6 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::size_t kMaxRank = 64;  // NumPy's own.
-
-struct Half {
-  std::uint16_t bits;
-
-  explicit operator float() const {
-    const int exponent = bits >> 10 & 0x1F;
-    const int fraction = bits & 0x3FF;
-    float size = std::ldexp(static_cast<float>(exponent == 0 ? fraction : fraction + 0x400),
-                            std::max(exponent, 1) - 25);
-    if (exponent == 0x1F) size = fraction == 0 ? INFINITY : NAN;
-    return (bits & 0x8000) != 0 ? -size : size;
-  }
-};
 
 template <class T>
 float load(const std::uint8_t* stored, bool big_endian) {

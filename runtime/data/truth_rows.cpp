@@ -7,6 +7,7 @@
 #include <span>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "data/label_forms.h"
 #include "data/text_file.h"
 #include "image/decode.h"
@@ -161,7 +162,10 @@ std::vector<TruthRow> rows_of_json(const nlohmann::json& document) {
 
 std::vector<TruthRow> parse_truth(std::string_view text, const IsImage& is_image) {
   const auto document = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
-  if (document.is_structured()) return rows_of_json(document);
+  if (document.is_structured()) {
+    check_json_depth(text);
+    return rows_of_json(document);
+  }
   if (trim(text).starts_with('{')) fail(ErrorCode::invalid_data, "is not valid JSON");
 
   const std::vector<Line> lines = split_lines(text);

@@ -23,10 +23,8 @@ constexpr std::string_view kXilinx = "0x10ee";
 
 std::set<std::string> names_in(const fs::path& folder, std::string_view prefix = "") {
   std::set<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    std::string name = entry->path().filename().string();
+  for (const fs::path& entry : children(folder)) {
+    std::string name = entry.filename().string();
     if (name.starts_with(prefix)) names.insert(std::move(name));
   }
   return names;

@@ -13,20 +13,19 @@ namespace {
 
 std::mutex driver_mutex;
 
-std::filesystem::path module_file(std::string_view kind) {
-  return installation_prefix() / "lib/ferry" / fmt::format("{}.so", kind);
-}
-
 backend::Driver& load(std::string_view kind) {
-  if (!has_module(kind)) {
+  const auto file = installation_prefix() / "lib/ferry" / fmt::format("{}.so", kind);
+  if (std::error_code ignored; !std::filesystem::exists(file, ignored)) {
+    if (kind == "rtl") {
+      fail(ErrorCode::device_unavailable, "{} is missing\nbuild or install Ferry again",
+           file.string());
+    }
     fail(ErrorCode::device_unavailable,
          "this Ferry was built without its {} back end\ninstall {}, and build it again", kind,
-         kind == "rtl"   ? "Verilator"
-         : kind == "xrt" ? "XRT (AMD's package, or Debian's libxrt-dev)"
-                         : "XRT and the OpenCL headers");
+         kind == "xrt" ? "XRT (AMD's package, or Debian's libxrt-dev)"
+                       : "XRT and the OpenCL headers");
   }
   // Never unloaded: quarantined memory and the vendor's threads outlive every Device.
-  const std::filesystem::path file = module_file(kind);
   void* module = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
   if (module == nullptr) {
     fail(ErrorCode::device_unavailable,
@@ -44,11 +43,6 @@ backend::Driver& load(std::string_view kind) {
 }
 
 }  // namespace
-
-bool has_module(std::string_view kind) {
-  std::error_code ignored;
-  return std::filesystem::exists(module_file(kind), ignored);
-}
 
 std::string describe_driver(std::string_view kind) {
   const std::lock_guard lock(driver_mutex);

@@ -8,10 +8,6 @@
 
 namespace ferry::device {
 
-/// Whether this build of Ferry has the module for "rtl", "xrt" or "opencl". It may yet fail to
-/// load.
-bool has_module(std::string_view kind);
-
 /// Loads the module if need be, and describes what it is built on. Throws device_unavailable.
 std::string describe_driver(std::string_view kind);
 

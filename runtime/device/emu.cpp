@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/fail.h"
-#include "base/pages.h"
+#include "device/simulated_memory.h"
 #include "emulator/emulator.h"
 
 namespace ferry::device {
@@ -12,21 +12,7 @@ namespace {
 
 using isa::Argument;
 
-/// Two copies, as a real buffer has, so that a missing transfer gives a wrong answer here too.
-class Buffer final : public backend::Memory {
- public:
-  Buffer(std::int64_t bytes, backend::Sides sides)
-      : host_(sides == backend::Sides::both ? bytes : 0), card_(bytes) {}
-
-  std::span<std::uint8_t> host() override { return host_.span(); }
-  [[nodiscard]] std::span<std::uint8_t> card() const { return card_.span(); }
-  void upload(std::int64_t bytes) override { std::copy_n(host().data(), bytes, card().data()); }
-  void download(std::int64_t bytes) override { std::copy_n(card().data(), bytes, host().data()); }
-
- private:
-  Pages host_;
-  Pages card_;
-};
+using Buffer = backend::SimulatedMemory;
 
 /// Bytes that never change need no second copy, and what the emulator makes of them can be kept.
 struct Sealed final : backend::Memory {
@@ -96,7 +82,7 @@ class EmulatedCard final : public backend::Card {
           region(launch, Argument::input, launch[Argument::input_bytes].scalar),
           region(launch, Argument::output, launch[Argument::output_bytes].scalar),
           region(launch, Argument::scratch, launch[Argument::scratch_bytes].scalar)};
-      pool_->run([&] { core->run(*translation, regions, *pool_); });
+      core->run(*translation, regions, *pool_);
     }
     isa::encode(isa::Status{launch[Argument::job].scalar, isa::kVersion, shape_},
                 region(launch, Argument::status, isa::Status::kBytes));

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "base/fail.h"
 #include "engine/guard.h"
+#include "ferry/error.h"
 
 namespace ferry::engine {
 namespace {

@@ -17,7 +17,10 @@ bool all_finite(std::span<const float> values) {
 std::optional<std::vector<float>> along_axis(const Value& constant, const Shape& shape,
                                              std::int64_t axis) {
   const SharedArray<float>& elements = constant.constant;
-  if (elements.size() == 1) return std::vector<float>(shape[axis], elements[0]);
+  if (elements.size() == 1) {
+    if (shape[axis] > kMostSpreadChannels) return {};
+    return std::vector<float>(shape[axis], elements[0]);
+  }
   const std::int64_t own_axis = axis - (std::ssize(shape) - std::ssize(constant.shape));
   if (own_axis < 0 || constant.shape[own_axis] != std::ssize(elements)) return {};
   return std::vector<float>(elements.begin(), elements.end());

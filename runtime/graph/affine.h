@@ -11,6 +11,9 @@ namespace ferry {
 /// Weights with more elements than this are never copied to fold or transpose them.
 inline constexpr std::size_t kMostCopiedWeights = std::size_t{1} << 26;
 
+/// One number is never repeated for more channels than this.
+inline constexpr std::int64_t kMostSpreadChannels = 1 << 16;
+
 /// x * scale + shift, with one pair for each place along an axis.
 struct Affine {
   std::vector<float> scale;

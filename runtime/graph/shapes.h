@@ -30,4 +30,9 @@ struct AxisSplit {
 
 AxisSplit split_at(const Shape& shape, std::int64_t axis);
 
+/// A Slice that takes all of `shape`, to be narrowed.
+inline Slice whole(const Shape& shape) {
+  return {Shape(shape.size(), 0), Shape(shape.size(), 1), shape};
+}
+
 }  // namespace ferry

@@ -13,4 +13,3 @@ ferry_load_on_demand(ferry_hub CURL::libcurl FERRY_LIBCURL)
 # The build folder is laid out as an installation is.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ferry)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/models ${PROJECT_BINARY_DIR}/share/ferry/models SYMBOLIC)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/models DESTINATION share/ferry)

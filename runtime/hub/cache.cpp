@@ -21,17 +21,6 @@ bool is_ours(std::string_view name) {
          name[kKeyDigits] == '+';
 }
 
-std::vector<fs::path> children(const fs::path& folder) {
-  std::vector<fs::path> paths;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    paths.push_back(entry->path());
-  }
-  std::ranges::sort(paths);
-  return paths;
-}
-
 }  // namespace
 
 Cache Cache::from_environment() {

@@ -7,6 +7,8 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/json.h"
+#include "base/text.h"
 #include "hub/checksum.h"
 #include "hub/hub.h"
 
@@ -24,9 +26,8 @@ std::optional<fs::path> weights_in(const fs::path& folder) {
   std::vector<fs::path> found;
   std::error_code error;
   if (fs::exists(folder / kWeights, error)) return folder / kWeights;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    if (entry->path().extension() == ".safetensors") found.push_back(entry->path());
+  for (const fs::path& entry : children(folder)) {
+    if (entry.extension() == ".safetensors") found.push_back(entry);
   }
   if (found.size() == 1) return found.front();
   return std::nullopt;
@@ -35,7 +36,8 @@ std::optional<fs::path> weights_in(const fs::path& folder) {
 /// Not an object if it cannot be read: the importer will say why.
 nlohmann::json read_configuration(const fs::path& folder) {
   try {
-    return nlohmann::json::parse(read_file(folder / kConfiguration, 64 << 20), nullptr, false);
+    return read_json(read_file(folder / kConfiguration, 64 << 20),
+                     [](nlohmann::json it) { return it; });
   } catch (const Error&) {
     return nullptr;
   }
@@ -73,9 +75,8 @@ LocalModel identify(const fs::path& path, const fs::path& weights, const Recipes
     model.labels = Hub(access).fetch(*labels, Hub::Effort::brief);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::cancelled) throw;
-    const std::string_view cause = error.what();
     model.note = fmt::format("the classes have no names, unless you give --labels: {}",
-                             cause.substr(0, cause.find('\n')));
+                             first_line(error.what()));
   }
   return model;
 }

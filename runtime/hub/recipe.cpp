@@ -61,10 +61,8 @@ std::vector<Recipe> read_recipes() {
   const fs::path folder =
       path_variable({"FERRY_MODELS"}).value_or(installation_prefix() / "share/ferry/models");
   std::vector<Recipe> recipes;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    if (entry->path().extension() == ".json") recipes.push_back(read_recipe(entry->path()));
+  for (const fs::path& entry : children(folder)) {
+    if (entry.extension() == ".json") recipes.push_back(read_recipe(entry));
   }
   std::ranges::sort(recipes, {}, &Recipe::name);
   return recipes;

@@ -8,6 +8,7 @@
 #include <array>
 #include <string_view>
 
+#include "base/access.h"
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/overloaded.h"
@@ -145,7 +146,7 @@ void decode(const Image& image, Picture& picture, const Footprint& footprint) {
                                        [&] { decode_bytes(bytes, picture, footprint); });
                         },
                         [&](const Frame& frame) { convert_frame(frame, picture, footprint); }},
-             image.source());
+             detail::Access::source_of(image));
 }
 
 bool has_image_extension(const fs::path& file) {

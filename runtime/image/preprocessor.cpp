@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/access.h"
 #include "base/fail.h"
 #include "image/convolve.h"
 #include "image/decode.h"
@@ -96,7 +97,7 @@ void check_proportions(const Image& image, const Sampling& sampling, const Input
   std::int64_t width = std::ssize(sampling.columns.runs);
   if (sampling.transpose) std::swap(height, width);
   if (height == size.height && width == size.width) return;
-  const auto* file = std::get_if<std::filesystem::path>(&image.source());
+  const auto* file = std::get_if<std::filesystem::path>(&detail::Access::source_of(image));
   fail(ErrorCode::invalid_argument,
        "{}: resizing gives {}x{} pixels, but the model takes {}x{}\ncrop, or resize both sides",
        file != nullptr ? file->string() : "image", height, width, size.height, size.width);

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "base/integers.h"
 #include "cpu/run.h"
+#include "graph/affine.h"
 #include "graph/check.h"
 #include "graph/passes.h"
 #include "graph/shapes.h"
@@ -66,6 +68,11 @@ ValueId Builder::add_scalar(std::string name, float value) {
 ValueId Builder::add(std::string name, Operator op, std::vector<ValueId> inputs) {
   const ValueId result = graph_.add_node(std::move(name), std::move(op), std::move(inputs));
   const Node& node = graph_.nodes.back();
+  if (node.is<MatMul>() && graph_.shape(node.inputs[1]).size() == 2) {
+    // simplify() transposes constant weights.
+    const std::size_t weights = graph_.values[node.inputs[1]].constant.size();
+    if (weights <= kMostCopiedWeights) reserve(node.name, weights * sizeof(float));
+  }
   if (!std::ranges::all_of(node.inputs, [&](ValueId id) { return is_constant(id); })) return result;
 
   Value& value = graph_.values[result];
@@ -81,6 +88,29 @@ ValueId Builder::add(std::string name, Operator op, std::vector<ValueId> inputs)
   }
   graph_.nodes.pop_back();
   return result;
+}
+
+Tensor Builder::move_integers(const std::string& name, Operator op,
+                              const std::vector<Tensor>& inputs) {
+  constexpr std::size_t kExactInFloat = 1 << 24;
+  std::vector<std::int64_t> table;
+  std::vector<ValueId> values;
+  for (const Tensor& tensor : inputs) {
+    if (table.size() + tensor.size() > kExactInFloat) {
+      fail(ErrorCode::unsupported, "of more than {} integers", kExactInFloat);
+    }
+    reserve(name, tensor.size() * sizeof(float));
+    std::vector<float> places(tensor.size());
+    std::iota(places.begin(), places.end(), static_cast<float>(table.size()));
+    values.push_back(graph_.add_constant(name, tensor.shape(), std::move(places)));
+    std::ranges::copy(tensor.integers(), std::back_inserter(table));
+  }
+  const ValueId result = add(name, std::move(op), std::move(values));
+  const Value& moved = graph_.values[result];
+  reserve(name, moved.constant.size() * sizeof(std::int64_t));
+  std::vector<std::int64_t> elements;
+  for (const float place : moved.constant) elements.push_back(table[static_cast<int>(place)]);
+  return {moved.shape, SharedArray(std::move(elements))};
 }
 
 void Builder::add_output(std::string name, ValueId id) {

@@ -35,6 +35,10 @@ class Builder {
   /// Graph::add_node, except that a node of constants is run now, and gives a constant.
   ValueId add(std::string name, Operator op, std::vector<ValueId> inputs);
 
+  /// Runs an operator that only picks elements, on integer constants. Floats would round them, so
+  /// it moves their places in a table instead.
+  Tensor move_integers(const std::string& name, Operator op, const std::vector<Tensor>& inputs);
+
   void add_output(std::string name, ValueId id);
 
   /// Counts memory that is about to be allocated for `what`. Throws past the options' limit.

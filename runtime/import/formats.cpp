@@ -89,7 +89,8 @@ std::optional<Format> recognise_text(std::string_view text) {
   };
   while (!text.empty()) {
     const std::string_view word(text.begin(), std::ranges::find_if_not(text, in_word));
-    const std::size_t next = text.find_first_not_of(" \t\r\n", word.size());
+    const std::size_t next =
+        word.empty() ? std::string_view::npos : text.find_first_not_of(" \t\r\n", word.size());
     if (next != std::string_view::npos && holds(":{<", text.substr(next, 1))) {
       if (word == "node") return Format::tensorflow_text;
       if (word == "layer" || word == "layers") return Format::caffe;

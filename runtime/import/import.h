@@ -26,6 +26,7 @@ struct ImportOptions {
 
   /// Weights that have to be copied or converted are refused once they pass this many bytes.
   /// Those that stay mapped cost nothing until they are read, and are left to the plan.
+  /// The copy that folds a batch norm is not counted.
   std::uint64_t memory_limit = std::numeric_limits<std::uint64_t>::max();
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "isa/program.h"
 
 namespace ferry::overlay {
@@ -15,16 +16,9 @@ using nlohmann::json;
 constexpr std::int64_t kFormat = 1;
 constexpr std::string_view kStampStart = R"({"ferry_overlay":)";
 constexpr std::size_t kMostBytes = 1 << 16;
-constexpr std::int64_t kMostUnits = 64;
 
 json parse(std::string_view text) {
-  try {
-    return json::parse(text);
-  } catch (const json::exception& error) {
-    const std::string_view what = error.what();  // "[json.exception.kind] cause; last read: ..."
-    const std::string_view cause = what.substr(what.find("] ") + 2);
-    fail(ErrorCode::invalid_data, "{}", cause.substr(0, cause.find("; last read")));
-  }
+  return read_json(text, [](json parsed) { return parsed; });
 }
 
 const json& member(const json& object, const char* key) {

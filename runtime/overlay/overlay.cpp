@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/fail.h"
+#include "base/file.h"
 #include "base/installation.h"
 
 namespace ferry::overlay {
@@ -123,6 +124,9 @@ Overlay from_xclbin(Xclbin xclbin, const fs::path& file) {
         fail(ErrorCode::invalid_data, "is damaged: two units are called {}", unit.instance);
       }
       overlay.units.push_back({unit.instance, bank_of(xclbin, unit)});
+      if (std::ssize(overlay.units) > kMostUnits) {
+        fail(ErrorCode::limit_exceeded, "has more than {} units", kMostUnits);
+      }
     }
     overlay.xclbin = std::move(xclbin);
     return overlay;
@@ -148,13 +152,9 @@ std::vector<fs::path> search_path() {
 std::vector<fs::path> installed_files() {
   std::vector<fs::path> files;
   for (const fs::path& folder : search_path()) {
-    std::set<fs::path> found;
-    std::error_code error;
-    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-         entry.increment(error)) {
-      if (entry->path().extension() == ".xclbin") found.insert(entry->path());
+    for (const fs::path& entry : children(folder)) {
+      if (entry.extension() == ".xclbin") files.push_back(entry);
     }
-    files.insert(files.end(), found.begin(), found.end());
   }
   return files;
 }

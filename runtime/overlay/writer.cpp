@@ -81,7 +81,7 @@ std::string kernel_xml(std::size_t units) {
 <device name="fpga0"><core name="OCL_REGION_0" target="bitstream" type="clc_region">
 <kernel name="{}" language="ip_c" workGroupSize="1" interrupt="true" hwControlProtocol="ap_ctrl_hs">
   <port name="s_axi_control" mode="slave" range="0x1000" dataWidth="32" portType="addressable" base="0x0"/>
-  <port name="m_axi" mode="master" range="0xFFFFFFFFFFFFFFFF" dataWidth="512" portType="addressable" base="0x0"/>
+  <port name="m_axi_gmem" mode="master" range="0xFFFFFFFFFFFFFFFF" dataWidth="512" portType="addressable" base="0x0"/>
 )",
                                 isa::kKernelName);
   for (std::size_t id = 0; id < isa::kArguments.size(); ++id) {
@@ -90,7 +90,7 @@ std::string kernel_xml(std::size_t units) {
         R"(  <arg name="{}" addressQualifier="{:d}" id="{}" port="{}" size="0x8" offset="{:#x}")"
         R"( hostOffset="0x0" hostSize="0x8" type="{}"/>)"
         "\n",
-        argument.name, argument.is_buffer, id, argument.is_buffer ? "m_axi" : "s_axi_control",
+        argument.name, argument.is_buffer, id, argument.is_buffer ? "m_axi_gmem" : "s_axi_control",
         argument.offset, argument.is_buffer ? "void*" : "ulong");
   }
   for (std::size_t unit = 0; unit < units; ++unit) {

@@ -139,10 +139,11 @@ void read_kernels(const Container& container, Xclbin& xclbin) {
                  fmt::format("is not XML, at byte {}: {}", result.offset, result.description()));
   }
   const pugi::xml_node core = document.first_element_by_path("project/platform/device/core");
+  const bool has_layout = container.find(Kind::ip_layout) != nullptr;
   for (const pugi::xml_node& node : core.children("kernel")) {
     xclbin.kernels.push_back(read_kernel(node));
     // Files from 2017 list their units only here.
-    if (container.find(Kind::ip_layout) != nullptr) continue;
+    if (has_layout) continue;
     for (const pugi::xml_node& instance : node.children("instance")) {
       xclbin.units.push_back({xclbin.kernels.back().name.substr(0, 64),
                               plain_ascii(instance.attribute("name").value()),

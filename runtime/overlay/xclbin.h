@@ -13,20 +13,18 @@
 
 namespace ferry::overlay {
 
+inline constexpr std::int64_t kMostUnits = 64;
+
 struct Bank {
   std::string name;  // Such as "bank0", "DDR[1]" or "HBM[8]".
   std::uint64_t address = 0;
   std::uint64_t bytes = 0;
   bool used = false;
-
-  bool operator==(const Bank&) const = default;
 };
 
 struct Connection {
   int argument = 0;
   int bank = 0;  // Index into Xclbin::banks.
-
-  bool operator==(const Connection&) const = default;
 };
 
 struct ComputeUnit {
@@ -34,8 +32,6 @@ struct ComputeUnit {
   std::string instance;
   std::uint64_t address = 0;  // Of its registers.
   std::vector<Connection> connections;
-
-  bool operator==(const ComputeUnit&) const = default;
 };
 
 struct KernelArgument {
@@ -43,8 +39,6 @@ struct KernelArgument {
   std::uint64_t offset = 0;  // Of its register.
   std::uint64_t bytes = 0;
   bool buffer = false;
-
-  bool operator==(const KernelArgument&) const = default;
 };
 
 struct Kernel {
@@ -58,8 +52,6 @@ struct Stamp {
   std::int64_t version = 0;  // Of the instruction set.
   isa::EngineShape shape;
   bool bitstream = false;  // False in the containers that Ferry's own build makes.
-
-  bool operator==(const Stamp&) const = default;
 };
 
 struct SectionSummary {

@@ -32,8 +32,8 @@ struct Geometry {
 };
 
 /// Rounds a kernel so that its errors cancel. Neighbouring pixels are alike, so the sum of a
-/// kernel's errors does most of the harm; the weights nearest to a tie give way until it is under a
-/// half. Returns that harm.
+/// kernel's errors does most of the harm; the weights nearest to a tie give way until it is at
+/// most 0.6. Returns that harm.
 float round_kernel(std::span<const float> weights, float inverse_scale, std::int8_t* integers) {
   const auto error_at = [&](std::size_t tap) {
     return static_cast<float>(integers[tap]) - weights[tap] * inverse_scale;

@@ -6,7 +6,7 @@
 namespace ferry {
 
 /// Rounds float filters to 8 bits for an input with this encoding. Filters that come with scales,
-/// as those of a model quantised elsewhere do, keep them.
+/// as those of a model quantised elsewhere do, keep them if the input's channels share one scale.
 Filters round_filters(const Filters& filters, const Encoding& input, ThreadPool& pool);
 
 /// The float filters that rounded ones stand for.

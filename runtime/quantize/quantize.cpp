@@ -107,7 +107,9 @@ Graph dequantize(const Graph& graph) {
   for (Node& node : result.nodes) {
     Filters* filters = filters_of(node.op);
     if (filters != nullptr && !filters->integers.empty()) {
-      *filters = restore_filters(*filters, graph.values[node.inputs[0]].encoding.value());
+      const Value& input = graph.values[node.inputs[0]];
+      if (!input.encoding) fail(ErrorCode::invalid_data, "\"{}\" has no encoding", input.name);
+      *filters = restore_filters(*filters, *input.encoding);
     }
     node.placement = Placement::host;
   }

@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/text.h"
 
 namespace ferry {
 namespace {
@@ -16,10 +17,6 @@ constexpr std::string_view kMagic = "ferry-calibration";
 constexpr int kVersion = 1;
 constexpr std::uint64_t kMaxBytes = 256 << 20;
 constexpr std::string_view kSpace = " \t\r\n";
-
-std::string_view without_byte_order_mark(std::string_view text) {
-  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
-}
 
 /// One word, whatever the name's bytes.
 std::string escape(std::string_view name) {

@@ -88,7 +88,7 @@ void measure(const std::filesystem::path& folder) {
 
   // Frames that need no resizing cost little and steadily, so the rest stands out.
   const auto session = open_on_instant_card({.preprocessing = "unit"});
-  const Classifier classifier{Model(session)};
+  const Classifier classifier{api::model_of(session)};
   const std::vector<std::uint8_t> grey(pixels.size(), 128);
   const std::vector<Image> frames(1000, Frame{grey, 224, 224});
   const auto classify = [&] { static_cast<void>(classifier.classify(frames)); };

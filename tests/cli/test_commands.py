@@ -193,5 +193,8 @@ def test_the_cpp_example(build, model, tmp_path):
 def test_the_library_exports_only_the_public_api(build):
     command = ["nm", "--dynamic", "--defined-only", "--demangle", build / "lib" / "libferry.so"]
     symbols = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    classes = {line.split("ferry::")[1].split("::")[0] for line in symbols.splitlines()}
+    classes = {
+        line.split("ferry::")[1].removeprefix("detail::").split("::")[0]
+        for line in symbols.splitlines()
+    }
     assert classes == {"Classifier", "Error", "Image", "Model", "Pending"}

@@ -86,6 +86,16 @@ def test_nothing_is_guessed_and_nothing_is_lost(ferry, photos, tmp_path):
     assert not (tmp_path / "m.ferry").exists()
 
 
+def test_a_caffe_models_weights_are_not_written_over(ferry, tmp_path):
+    weights = tmp_path / "net.caffemodel"
+    weights.write_bytes(b"weeks of training")
+    (tmp_path / "net.prototxt").write_text("")
+    assert "model itself" in ferry.error(
+        "compile", "net.prototxt", "--weights", weights, "-o", weights
+    )
+    assert weights.read_bytes() == b"weeks of training"
+
+
 class TestCache:
     @pytest.fixture
     def classify(self, ferry, source, photos):

@@ -37,10 +37,12 @@ def test_truth_in_another_numbering_is_never_scored_silently(ferry, model, photo
 class TestMasks:
     STRIPES = np.broadcast_to(np.arange(16) // 6, (16, 16)).astype(np.uint8)  # 6, 6 and 4 columns.
 
-    @pytest.fixture(params=["scores", "indexes"])
+    @pytest.fixture(params=["scores", "channels last", "indexes"])
     def options(self, request, tmp_path):
         network = Network()
         output = colour_scores(network)
+        if request.param == "channels last":
+            output = network.op("Transpose", output, perm=(0, 2, 3, 1))
         if request.param == "indexes":
             output = network.op("ArgMax", output, axis=1, keepdims=0)
         for name in "ab":

@@ -16,7 +16,10 @@ void run_stage(const Plan& plan, const HostStage& stage, std::vector<Tensors>& i
       const Node& node = graph.nodes[index];
       std::vector<std::span<const float>> inputs;
       inputs.reserve(node.inputs.size());
-      for (const ValueId input : node.inputs) inputs.emplace_back(values[input]);
+      for (const ValueId input : node.inputs) {
+        inputs.push_back(graph.is_constant(input) ? graph.values[input].constant.span()
+                                                  : std::span<const float>(values[input]));
+      }
       values[node.output].resize(element_count(graph.values[node.output].shape));
       cpu::run_node(graph, node, inputs, values[node.output], 1, pool());
     }

@@ -229,6 +229,21 @@ TEST_F(Data, NumberedClassFolders) {
   EXPECT_TRUE(refused({}, {5}, {"\"10\"", "0 to 4"}));
 }
 
+TEST_F(Data, ClassFoldersNumberedFromOne) {
+  put_photos({"1/a.jpg", "2/a.jpg"});
+  EXPECT_EQ(truth({}, {.classes = 2, .offset = -1}), (Numbers{0, 1}));
+}
+
+TEST_F(Data, TruthCannotExhaustTheStack) {
+  put_photos({"a.jpg"});
+  const std::string nested = std::string(200'000, '[') + std::string(200'000, ']');
+  EXPECT_TRUE(fails([&] { truth(R"({"a.jpg":)" + nested + "}", {2}); }, ErrorCode::limit_exceeded,
+                    {"truth.txt", "64"}));
+  std::string prefixes;
+  for (int i = 0; i < 100'000; ++i) prefixes += "n00000000_";
+  EXPECT_TRUE(refused("a.jpg " + prefixes + "cat\n", {2, {{"cat", "dog"}}}, {"line 1"}));
+}
+
 TEST_F(Data, WalkPassesOverStraysAndLoops) {
   put_photos({"b.JPG", "a/z.heic", "a/Thumbs.db", "._b.JPG", "notes.txt", "猫 1.png"});
   put("photos/no extension", "\xFF\xD8\xFF");

@@ -6,20 +6,11 @@ import signal
 import time
 
 import pytest
-from support.command import SOURCE, Ferry
+from support.command import Ferry, on_cards
 from support.networks import COLOURS, colour_classifier, noise, paint
 
 BACKENDS = ("xrt", "opencl")
 PICTURES = 60
-
-
-def on_cards(ferry, *options):
-    """The same command, under scripts/virtual-card and with no variable of XRT's set."""
-    if not (ferry.prefix[-1].parents[1] / "lib/ferry/virtual-card.so").exists():
-        pytest.skip("needs XRT 2.13, for the virtual card")
-    ferry.prefix = [SOURCE / "scripts/virtual-card", *options, "--", ferry.prefix[-1]]
-    ferry.environment.pop("XILINX_XRT", None)
-    return ferry
 
 
 @pytest.fixture(scope="module")

@@ -89,3 +89,11 @@ def test_it_matches_onnx_runtime(ferry, build, tmp_path, body):
     for overlay in overlays:
         again = ferry.infer("m.ferry", x, "--device", "emu", "--overlay", overlay.stem)
         assert again.tobytes() == on_emu.tobytes(), overlay.stem
+
+
+def test_a_sparse_window_takes_no_memory_for_what_it_skips(ferry, tmp_path):
+    network = Network()
+    sparse = network.conv(network.input(3, 8, 8), 3, 4, strides=[60000] * 2, pads=[60000] * 4)
+    model, x = network.save(tmp_path / "m.onnx", sparse), noise(0, 8, 3, 8, 8)
+    got = ferry.infer(model, x, "--device", "emu", "--calibrate", "x.npy", "--holdout", 0)
+    assert relative_error(got, reference(model, x=x)[0]) < 0.03

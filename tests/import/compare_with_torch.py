@@ -3,7 +3,6 @@
 Needs torch, timm, transformers and onnxscript.
 """
 
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -13,7 +12,7 @@ import torch
 import transformers
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support.command import SOURCE, Ferry  # noqa: E402
+from support.command import BUILD, Ferry  # noqa: E402
 
 
 def settled(model):
@@ -72,7 +71,6 @@ def exports(ferry):
 if __name__ == "__main__":
     torch.manual_seed(0)
     with tempfile.TemporaryDirectory() as scratch, torch.no_grad():
-        build = Path(os.environ.get("FERRY_BUILD", SOURCE / "build")).resolve()
-        command = Ferry(build, folder=Path(scratch), cache=Path(scratch) / "cache")
+        command = Ferry(BUILD, folder=Path(scratch), cache=Path(scratch) / "cache")
         safetensors(command)
         exports(command)

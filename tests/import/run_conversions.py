@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support.command import SOURCE, Ferry  # noqa: E402
+from support.command import BUILD, Ferry  # noqa: E402
 
 NCHW = np.random.default_rng(0).normal(size=(1, 3, 224, 224)).astype(np.float32)
 
@@ -107,8 +107,7 @@ def from_paddle(ferry):
 
 
 if __name__ == "__main__":
-    build = Path(os.environ.get("FERRY_BUILD", SOURCE / "build")).resolve()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         frameworks = {"tensorflow": from_tensorflow, "torch": from_torch, "paddle": from_paddle}
-        frameworks[sys.argv[1]](Ferry(build, folder=Path(scratch), cache=Path(scratch) / "cache"))
+        frameworks[sys.argv[1]](Ferry(BUILD, folder=Path(scratch), cache=Path(scratch) / "cache"))

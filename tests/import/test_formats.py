@@ -24,6 +24,7 @@ def archive(*names):
         (b"\n\n<!DOCTYPE html><html>", "web page"),
         (b"\xff\xd8\xff\xe0\0\x10JFIF", "picture"),
         (b"\x1f\x8b\x08\0", "unpack"),
+        pytest.param(b"\n" * 2**20 + b"?", "not a model", id="blank lines"),
         (b"tench\ngoldfish\n", "not a model"),
         (bytes(range(256)), "not a model"),
         (archive("metadata.json", "config.json", "model.weights.h5"), "keras.saving.load_model"),

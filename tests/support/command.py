@@ -4,10 +4,13 @@ import json
 import os
 import subprocess
 from pathlib import Path
+from unittest import SkipTest
 
 import numpy as np
 
 SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("FERRY_BUILD", SOURCE / "build")).resolve()
+DATA = Path(os.environ.get("FERRY_TEST_DATA", SOURCE.parent / "shared/data")).resolve()
 
 
 class Ferry:
@@ -51,3 +54,12 @@ class Ferry:
         np.save(self.folder / "x.npy", tensor)
         self("run", model, "--input", "x.npy", "--output", "y.npy", *arguments)
         return np.load(self.folder / "y.npy")
+
+
+def on_cards(ferry, *options):
+    """The same command, under scripts/virtual-card and with no variable of XRT's set."""
+    if not (BUILD / "lib/ferry/virtual-card.so").exists():
+        raise SkipTest("needs XRT 2.13, for the virtual card")
+    ferry.prefix = [SOURCE / "scripts/virtual-card", *options, "--", ferry.prefix[-1]]
+    ferry.environment.pop("XILINX_XRT", None)
+    return ferry

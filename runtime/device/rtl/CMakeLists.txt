@@ -10,5 +10,3 @@ target_include_directories(ferry_rtl PUBLIC
 target_link_libraries(ferry_rtl PUBLIC ferry_isa PRIVATE ferry_hub ${CMAKE_DL_LIBS})
 
 ferry_backend(rtl SOURCES driver.cpp virtual_engine.cpp LINKS ferry_rtl)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/fpga_kernels/rtl ${PROJECT_SOURCE_DIR}/fpga_kernels/verilator
-        DESTINATION share/ferry/fpga_kernels)

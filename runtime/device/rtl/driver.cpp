@@ -4,30 +4,17 @@
 #include <vector>
 
 #include "base/fail.h"
-#include "base/pages.h"
 #include "device/backend.h"
 #include "device/rtl/builder.h"
 #include "device/rtl/simulator.h"
+#include "device/simulated_memory.h"
 
 namespace ferry::rtl {
 namespace {
 
 namespace backend = device::backend;
 
-class Buffer final : public backend::Memory {
- public:
-  Buffer(std::int64_t bytes, backend::Sides sides)
-      : host_(sides == backend::Sides::both ? bytes : 0), card_(bytes) {}
-
-  std::span<std::uint8_t> host() override { return host_.span(); }
-  [[nodiscard]] std::span<std::uint8_t> card() const { return card_.span(); }
-  void upload(std::int64_t bytes) override { std::copy_n(host().data(), bytes, card().data()); }
-  void download(std::int64_t bytes) override { std::copy_n(card().data(), bytes, host().data()); }
-
- private:
-  Pages host_;
-  Pages card_;
-};
+using Buffer = backend::SimulatedMemory;
 
 /// A job's own buffers, far apart, and nothing else: any other address is a bus error.
 class JobBus final : public Bus {
@@ -73,7 +60,10 @@ class SimulatedCard final : public backend::Card {
                        const std::atomic<bool>& give_up) override {
     Unit& unit = units_[index];
     unit.simulator->start(unit.bus.map(launch));
-    if (!unit.simulator->wait([&] { return give_up.load(); })) unit.simulator->reset();
+    if (!unit.simulator->wait([&] { return give_up.load(); })) {
+      unit.simulator->reset();
+      fail(ErrorCode::cancelled, "the device was closed");
+    }
     return backend::Outcome::done;
   }
 

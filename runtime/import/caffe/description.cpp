@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "graph/graph.h"
 
 namespace ferry::caffe {
@@ -141,7 +142,7 @@ bool takes_part(const text::Layer& layer, const text::State& state) {
 }  // namespace
 
 std::vector<Layer> parse_description(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   Remarks remarks;
   protobuf::TextFormat::ParseInfoTree places;
   protobuf::TextFormat::Parser parser;

@@ -8,9 +8,6 @@
 namespace ferry::caffe {
 namespace {
 
-/// A Slice that takes all of `shape`, to be narrowed.
-Slice whole(const Shape& shape) { return {Shape(shape.size(), 0), Shape(shape.size(), 1), shape}; }
-
 /// `shape`, with `middle` in place of its axes [first, end).
 Shape spliced(const Shape& shape, std::int64_t first, std::int64_t end, Shape middle) {
   if (first < 0 || first > end || end > std::ssize(shape)) {

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "base/file.h"
-#include "import/huggingface/json.h"
+#include "base/json.h"
 
 namespace ferry {
 namespace {

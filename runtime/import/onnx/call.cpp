@@ -137,7 +137,10 @@ Symbol Call::rearrange(Operator op, const std::vector<Symbol>& sources) {
                      std::holds_alternative<Concat>(op) || std::holds_alternative<Transpose>(op);
   if (picks && !is_real(first.type) && size_of(first.type) >= sizeof(float) &&
       all([](const Symbol& source) { return source.constant.has_value(); })) {
-    return rearrange_integers(std::move(op), sources);
+    std::vector<Tensor> tensors;
+    tensors.reserve(sources.size());
+    for (const Symbol& source : sources) tensors.push_back(*source.constant);
+    return {first.type, context_.builder.move_integers(operation_.name, std::move(op), tensors)};
   }
 
   const bool coded =
@@ -148,27 +151,6 @@ Symbol Call::rearrange(Operator op, const std::vector<Symbol>& sources) {
   Symbol result = symbol(add(std::move(op), ids), first.type);
   if (coded) result.coding = first.coding;
   return result;
-}
-
-/// Floats would round large integers, so this rearranges their positions instead.
-Symbol Call::rearrange_integers(Operator op, const std::vector<Symbol>& sources) {
-  constexpr std::size_t kExactInFloat = 1 << 24;
-  std::vector<std::int64_t> elements;
-  std::vector<ValueId> ids;
-  for (const Symbol& source : sources) {
-    if (elements.size() + source.constant->size() > kExactInFloat) {
-      unsupported("more than {} integers", kExactInFloat);
-    }
-    std::vector<float> positions(source.constant->size());
-    std::iota(positions.begin(), positions.end(), static_cast<float>(elements.size()));
-    ids.push_back(value(Symbol::of({shape(source), SharedArray(std::move(positions))})));
-    std::ranges::copy(source.constant->integers(), std::back_inserter(elements));
-  }
-  const Tensor moved = symbol(add(std::move(op), ids), ElementType::f32).constant.value();
-  reserve(moved.shape(), sizeof(std::int64_t));
-  std::vector<std::int64_t> result = moved.integers();
-  for (std::int64_t& element : result) element = elements[element];
-  return {sources[0].type, Tensor(moved.shape(), SharedArray(std::move(result)))};
 }
 
 Symbol Call::reshape(const Symbol& source, Shape shape) {

@@ -124,7 +124,6 @@ class Call {
 
  private:
   const Attribute* take(std::string_view name);
-  Symbol rearrange_integers(Operator op, const std::vector<Symbol>& sources);
 
   Context& context_;
   const Operation& operation_;

@@ -80,8 +80,6 @@ void concat(Call& call) {
   call.give(parts.empty() ? call.input(0) : call.rearrange(Concat{axis}, parts));
 }
 
-Slice whole(const Shape& shape) { return {Shape(shape.size(), 0), Shape(shape.size(), 1), shape}; }
-
 /// A graph has no empty values, but shape arithmetic does.
 Symbol sliced(Call& call, const Symbol& source, const Slice& slice) {
   if (element_count(slice.shape) != 0) return call.rearrange(slice, {source});

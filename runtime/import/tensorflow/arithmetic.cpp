@@ -26,10 +26,11 @@ Translation binary(const Operator& op, double (*of_integers)(double, double)) {
 }
 
 Results divide(const Step& step) {
-  if (!step.input(0).constant && !is_real(step.attributes.type("T").value_or(ElementType::f32))) {
+  if (auto folded = fold_integers(step, [](double a, double b) { return a / b; })) return *folded;
+  if (!is_real(step.attributes.type("T").value_or(ElementType::f32))) {
     fail(ErrorCode::unsupported, "of integers");
   }
-  return binary(kDiv, [](double a, double b) { return a / b; })(step);
+  return step.emit.combine(kDiv, step.input(0), step.input(1));
 }
 
 Results add_all(const Step& step) {

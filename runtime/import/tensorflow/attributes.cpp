@@ -13,8 +13,7 @@ namespace {
 
 const proto::Attribute::Value& find(const std::shared_ptr<const proto::Node>& node,
                                     std::string_view name) {
-  for (const proto::Attribute& attribute :
-       (node ? *node : proto::Node::default_instance()).attr()) {
+  for (const proto::Attribute& attribute : node->attr()) {
     if (attribute.key() == name) return attribute.value();
   }
   return proto::Attribute::Value::default_instance();

@@ -16,7 +16,6 @@ class Node;
 /// A node's attributes. One that is absent has the fallback's value, or is empty.
 class Attributes {
  public:
-  Attributes() = default;
   explicit Attributes(std::shared_ptr<const proto::Node> node) : node_(std::move(node)) {}
 
   [[nodiscard]] std::int64_t integer(std::string_view name, std::int64_t fallback = 0) const;

@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "ferry_tensorflow.pb.h"
 
 namespace ferry::tensorflow {
@@ -35,7 +36,7 @@ std::shared_ptr<const proto::Graph> parse(std::string_view bytes, Format format)
     if (graph->ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return graph;
     fail(ErrorCode::invalid_data, "is a TensorFlow graph that is damaged or cut short");
   }
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
+  bytes = without_byte_order_mark(bytes);
   google::protobuf::io::ArrayInputStream text(bytes.data(), static_cast<int>(bytes.size()));
   FirstError error;
   google::protobuf::TextFormat::Parser parser;
@@ -77,6 +78,10 @@ class Linker {
 
   void add(const google::protobuf::RepeatedPtrField<proto::Node>& nodes, const std::string& prefix,
            Scope& scope, int depth) {
+    constexpr std::size_t kMaxPrefix = 4096;
+    if (prefix.size() > kMaxPrefix) {
+      fail(ErrorCode::limit_exceeded, "a call's name is over the limit of {} bytes", kMaxPrefix);
+    }
     const std::size_t first = graph_.size();
     if (first + nodes.size() > kMaxNodeDefs) {
       fail(ErrorCode::limit_exceeded, "has more than the limit of {} nodes", kMaxNodeDefs);

@@ -114,36 +114,15 @@ ValueId Emitter::permute(ValueId value, const Order& axes) {
 Operand Emitter::apply(Operator op, const std::vector<Operand>& inputs, const Order& order) {
   const bool only_moves = Node{.op = op}.is<Concat, Gather, Slice, Transpose>();
   if (only_moves && std::ranges::all_of(inputs, &Operand::is_integer_constant)) {
-    return move_integers(std::move(op), inputs);
+    std::vector<Tensor> tensors;
+    tensors.reserve(inputs.size());
+    for (const Operand& input : inputs) tensors.push_back(*input.constant);
+    return Operand(builder_.move_integers(name_, std::move(op), tensors));
   }
   std::vector<ValueId> values;
   values.reserve(inputs.size());
   for (const Operand& input : inputs) values.push_back(hold(input, order));
   return wrap(builder_.add(name_, std::move(op), std::move(values)), order);
-}
-
-/// A float cannot hold every integer, so the operator moves their places in a table instead.
-Operand Emitter::move_integers(Operator op, const std::vector<Operand>& inputs) {
-  constexpr std::size_t kMostIntegers = 1 << 24;
-  std::vector<std::int64_t> table;
-  std::vector<ValueId> values;
-  for (const Operand& input : inputs) {
-    const Tensor& tensor = input.constant.value();
-    if (table.size() + tensor.size() > kMostIntegers) {
-      fail(ErrorCode::unsupported, "of more than {} integers", kMostIntegers);
-    }
-    builder_.reserve(name_, tensor.size() * sizeof(float));
-    std::vector<float> places(tensor.size());
-    std::iota(places.begin(), places.end(), static_cast<float>(table.size()));
-    values.push_back(builder_.graph().add_constant(name_, input.shape, std::move(places)));
-    std::ranges::copy(tensor.integers(), std::back_inserter(table));
-  }
-  const ValueId result = builder_.add(name_, std::move(op), std::move(values));
-  const Value& moved = builder_.graph().values[result];
-  builder_.reserve(name_, moved.constant.size() * sizeof(std::int64_t));
-  std::vector<std::int64_t> elements;
-  for (const float place : moved.constant) elements.push_back(table[static_cast<int>(place)]);
-  return integers(moved.shape, std::move(elements));
 }
 
 Operand Emitter::map(Operator op, const Operand& x) {

@@ -84,7 +84,6 @@ class Emitter {
 
  private:
   ValueId permute(ValueId value, const Order& axes);
-  Operand move_integers(Operator op, const std::vector<Operand>& inputs);
 
   Builder& builder_;
   std::string name_;

@@ -53,7 +53,7 @@ class Recogniser {
   [[nodiscard]] std::optional<Channels> value_at(ValueId y, ValueId x, float at, int steps) const {
     const Value& value = graph_.values[y];
     const Shape& shape = graph_.shape(x);
-    if (shape.size() < 2) return {};
+    if (shape.size() < 2 || shape[1] > kMostSpreadChannels) return {};
     if (y == x) return Channels(shape[1], at);
     if (value.constant.size() == 1 && value.constant[0] == 0) return Channels(shape[1], 0);
     const Node* node = makers_[y];

@@ -10,10 +10,6 @@ namespace {
 
 constexpr std::int64_t kMostParts = 4096;  // Of a split.
 
-Slice all_of(const Operand& x) {
-  return {Shape(x.shape.size(), 0), Shape(x.shape.size(), 1), x.shape};
-}
-
 /// `part` is in TensorFlow's order of axes.
 Operand take(const Step& step, const Operand& x, const Slice& part) {
   if (x.constant && element_count(part.shape) == 0) return integers(part.shape, {});
@@ -49,7 +45,7 @@ Results strided_slice(const Step& step) {
   if (skipped < 0)
     fail(ErrorCode::invalid_data, "has too many indices for {}", shape_text(x.shape));
 
-  Slice part = all_of(x);
+  Slice part = whole(x.shape);
   Shape shape;
   std::int64_t axis = 0;
   const auto skip = [&] {
@@ -87,7 +83,7 @@ Results strided_slice(const Step& step) {
 
 Results reverse(const Step& step) {
   const Operand& x = step.input(0);
-  Slice part = all_of(x);
+  Slice part = whole(x.shape);
   for (const std::int64_t named : step.integers(1)) {
     const std::int64_t axis = checked_axis(named, x.rank());
     part.starts[axis] = x.shape[axis] - 1;
@@ -100,7 +96,7 @@ Results cut_up(const Step& step, const Operand& x, std::int64_t axis, const Shap
   check_count("elements to split", x.shape[axis],
               std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}));
   Results results;
-  Slice part = all_of(x);
+  Slice part = whole(x.shape);
   for (const std::int64_t size : sizes) {
     part.shape[axis] = size;
     results.push_back(take(step, x, part));

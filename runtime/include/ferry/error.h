@@ -7,6 +7,11 @@
 
 namespace ferry {
 
+/// Nothing in here is for users: any release may change it.
+namespace detail {
+struct Access;
+}
+
 /// Why a call failed. Later releases may add codes at the end.
 enum class ErrorCode {
   invalid_argument,    ///< The caller's mistake: a wrong option, shape or size, an emptied object.

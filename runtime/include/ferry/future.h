@@ -9,8 +9,8 @@
 namespace ferry {
 
 namespace detail {
+
 struct Claim;
-}
 
 /// A request that is queued, running or finished. It keeps its model open. Destroying it withdraws
 /// the request, or waits for the part that is already running.
@@ -28,22 +28,21 @@ class FERRY_API Pending {
   bool cancel();
 
  protected:
-  explicit Pending(std::unique_ptr<detail::Claim> claim);
+  explicit Pending(std::unique_ptr<Claim> claim);
 
   /// Waits, and throws the request's error. Succeeds only once.
   void redeem();
 
  private:
-  std::unique_ptr<detail::Claim> claim_;
+  std::unique_ptr<Claim> claim_;
 };
 
-/// A result to come.
-template <class T>
-class Future : public Pending {
- public:
-  Future(std::unique_ptr<detail::Claim> claim, std::shared_ptr<T> result)
-      : Pending(std::move(claim)), result_(std::move(result)) {}
+}  // namespace detail
 
+/// A result to come, with the members of Pending.
+template <class T>
+class Future : public detail::Pending {
+ public:
   /// Waits for the result and hands it over, or throws the request's Error.
   T get() {
     redeem();
@@ -51,6 +50,10 @@ class Future : public Pending {
   }
 
  private:
+  friend struct detail::Access;
+  Future(std::unique_ptr<detail::Claim> claim, std::shared_ptr<T> result)
+      : Pending(std::move(claim)), result_(std::move(result)) {}
+
   std::shared_ptr<T> result_;
 };
 

@@ -51,8 +51,6 @@ struct Frame {
 /// borrowed, and must outlive the call that is given the image.
 class FERRY_API Image {
  public:
-  using Source = std::variant<std::filesystem::path, std::span<const std::uint8_t>, Frame>;
-
   /// A JPEG, PNG, WebP, BMP, GIF, TIFF or PNM file, which is opened when the image is used.
   template <std::convertible_to<std::filesystem::path> Path>
   Image(const Path& file) : source_(std::filesystem::path(file)) {}
@@ -72,9 +70,10 @@ class FERRY_API Image {
   /// The same picture, borrowing nothing. Of a frame, only the region is copied.
   [[nodiscard]] Image owned() const;
 
-  [[nodiscard]] const Source& source() const { return source_; }
-
  private:
+  friend struct detail::Access;
+  using Source = std::variant<std::filesystem::path, std::span<const std::uint8_t>, Frame>;
+
   Image(Source source, std::shared_ptr<const void> owner)
       : source_(std::move(source)), owner_(std::move(owner)) {}
 

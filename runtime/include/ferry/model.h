@@ -47,7 +47,6 @@ class FERRY_API Model {
   /// `name` is a named model, a Hugging Face id or folder, or an ONNX, TensorFlow, Caffe or .ferry
   /// file.
   explicit Model(const std::string& name, const Options& options = {});
-  explicit Model(std::shared_ptr<detail::Session> session);
 
   // There is no move, so that no Model is ever empty.
   Model(const Model&) = default;
@@ -73,6 +72,9 @@ class FERRY_API Model {
 
  private:
   friend class Classifier;
+  friend struct detail::Access;
+  explicit Model(std::shared_ptr<detail::Session> session) : session_(std::move(session)) {}
+
   std::shared_ptr<detail::Session> session_;
 };
 

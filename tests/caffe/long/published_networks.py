@@ -8,16 +8,13 @@ With --rtl OVERLAY, each must also give the emulator's bytes in Verilator.
 """
 
 import argparse
-import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from support.command import SOURCE, Ferry
+from support.command import BUILD, DATA, Ferry
 from support.networks import noise, reference, relative_error
 
-DATA = Path(os.environ.get("FERRY_TEST_DATA", SOURCE.parent / "shared/data")).resolve()
-BUILD = Path(os.environ.get("FERRY_BUILD", SOURCE / "build")).resolve()
 TIMM = "resnext50_32x4d", "densenet121", "mobilenetv2_100", "vgg16"
 SIDES = {"alexnet": 227, "caffenet": 227, "squeezenet": 227, "inception": 299, "resnet18": 32}
 LARGEST_ERROR = 0.05

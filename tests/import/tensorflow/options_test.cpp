@@ -185,6 +185,10 @@ TEST_F(Typed, ASmallFileCannotAskForMuchMemory) {
                           "library { function { signature { name: 'f' input_arg { name: 'a' } } "
                           "node_def { name: 'again' op: 'f' input: 'a' } } }",
                       ErrorCode::limit_exceeded, {"calls \"f\""}));
+  EXPECT_TRUE(refused(kX + node(std::string(5000, 'y'), "f", {"x"}) +
+                          "library { function { signature { name: 'f' input_arg { name: 'a' } } "
+                          "node_def { name: 'r' op: 'Relu' input: 'a' } } }",
+                      ErrorCode::limit_exceeded, {"4096 bytes"}));
 }
 
 TEST_F(Typed, AGraphWithChangedBytesIsReadOrRefused) {

@@ -25,7 +25,8 @@ def test_mobilenet_keeps_its_answers(ferry, data, name):
 def test_an_open_shape_is_asked_for_and_a_wrong_one_gives_both_sizes(ferry, data):
     model = data / "models/tf-cifar/frozen_model_variadic_input_shape.pb"
     assert "--input-shape" in ferry.error("inspect", model)
-    assert "features" in ferry.error("inspect", model, "--input-shape", "1x64x64x3")
+    message = ferry.error("inspect", model, "--input-shape", "1x64x64x3")
+    assert "29x29x32" in message and "5408" in message
     x = np.random.default_rng(0).random((3, 32, 32, 3), np.float32)
     np.testing.assert_array_equal(
         ferry.infer(model, x, "--device", "cpu", "--input-shape", "1x32x32x3"),

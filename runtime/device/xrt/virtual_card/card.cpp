@@ -8,7 +8,6 @@
 #include <cstring>
 
 #include "base/file.h"
-#include "ferry/error.h"
 #include "overlay/container.h"
 #include "overlay/overlay.h"
 #include "settings.h"

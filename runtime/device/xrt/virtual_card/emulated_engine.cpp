@@ -142,8 +142,7 @@ class EmulatedEngine final : public Engine {
       return isa::Fault::bad_instruction;  // The emulator runs nothing that the verifier refuses.
     }
     if (!core_) core_.emplace(shape_);
-    ThreadPool& pool = translations().pool;
-    pool.run([&] { core_->run(*translation, regions, pool); });
+    core_->run(*translation, regions, translations().pool);
     return isa::Fault::none;
   }
 
