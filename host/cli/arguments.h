@@ -7,6 +7,7 @@
 
 #include "api/loader.h"
 #include "ferry/options.h"
+#include "server/http.h"
 
 namespace ferry::cli {
 
@@ -43,6 +44,8 @@ struct Arguments {
   double seconds = 3;
   bool disassemble = false;
   bool clear = false;
+
+  server::HttpServer::Settings server;
 };
 
 /// Throws invalid_argument for wrong usage. For --help and --version, it prints and gives nothing.

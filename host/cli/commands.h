@@ -14,6 +14,7 @@ Exit eval_command(const Arguments& arguments);
 Exit eval_masks_command(const Arguments& arguments);
 Exit compare_command(const Arguments& arguments);
 Exit bench_command(const Arguments& arguments);
+Exit serve_command(const Arguments& arguments);
 Exit models_command(const Arguments& arguments);
 Exit cache_command(const Arguments& arguments);
 Exit devices_command(const Arguments& arguments);

@@ -275,6 +275,16 @@ std::vector<std::unique_ptr<Command>> declare_commands(CLI::App& app, Arguments&
   bench.option("--seconds", "S", "How long to measure for [3]",
                [&to](Text given) { to.seconds = parse_positive(given); });
 
+  Command& serve = add("serve", serve_command, "Serve models by the Open Inference Protocol");
+  serve.paths("MODEL", "Each may be NAME=MODEL [resnet50]", true);
+  serve.option("--port", "N", "0 takes any that is free [8000]", [&to](Text given) {
+    to.server.port = static_cast<int>(parse_integer(given, 0, 65535));
+  });
+  serve.text("--host", "ADDRESS", "0.0.0.0 lets other machines in [127.0.0.1]", to.server.host);
+  serve.count("--queue", "Samples that may wait for each model [64 or more]", to.options.queue);
+  serve.option("--max-request", "SIZE", "The largest request, and answer [64M]",
+               [&to](Text given) { to.server.largest_body = parse_bytes(given); });
+
   for (Command* traced : {&classify, &run, &eval, &bench}) {
     traced->text("--trace", "FILE", "Write a timeline that Perfetto opens", to.trace);
   }
@@ -285,7 +295,6 @@ std::vector<std::unique_ptr<Command>> declare_commands(CLI::App& app, Arguments&
   cache.option("ACTION", "list|clear", "", [&to](Text given) {
     to.clear = parse_choice<bool>(given, {"list", "clear"});
   });
-  cache.flag("--clear", "The same as clear", [&to] { to.clear = true; });
   add("devices", devices_command, "List the devices");
   add("doctor", doctor_command, "Say why a card cannot be used, and test it").device_options();
   return commands;

@@ -6,7 +6,7 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-from . import accuracy, host, models, speed
+from . import accuracy, host, models, server, speed
 from .commands import CORES, ROOT, ferry, peak_megabytes
 
 DOCS = ROOT / "docs"
@@ -73,7 +73,7 @@ def measure_accuracy(data: Path, work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
-    parser.add_argument("--only", choices=["speed", "host", "accuracy"])
+    parser.add_argument("--only", choices=["speed", "host", "server", "accuracy"])
     parser.add_argument("--rounds", type=int, default=5, help="runs of each runtime (default 5)")
     parser.add_argument(
         "--work", type=Path, default=ROOT / "build/benchmark", help="for the peers' models"
@@ -89,6 +89,8 @@ def main() -> None:
     if arguments.only in (None, "host"):
         publish("performance.md", "host", host.host_cost(photos, arguments.rounds))
         publish("performance.md", "growth", host.growth(photos, arguments.work))
+    if arguments.only in (None, "server"):
+        publish("server.md", "server", f"{server.server_table(arguments.rounds)}\n\n{machine()}")
     if arguments.only in (None, "accuracy"):
         measure_accuracy(data, arguments.work)
 

@@ -1,0 +1,21 @@
+"""Runs convolutional networks on an Alveo FPGA card, or in emulation."""
+
+from ._classifier import Classifier
+from ._core import version as __version__
+from ._images import ImageLike
+from ._model import Model
+from ._options import Options, Preprocessing
+from ._values import Error, Layer, Prediction, TensorInfo
+
+__all__ = [
+    "Classifier",
+    "Error",
+    "ImageLike",
+    "Layer",
+    "Model",
+    "Options",
+    "Prediction",
+    "Preprocessing",
+    "TensorInfo",
+    "__version__",
+]

@@ -1,0 +1,82 @@
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, overload
+
+from . import _core, _images
+from ._images import ImageLike
+from ._model import Model, wait_for
+from ._options import Options
+from ._values import Error, Prediction
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    _Future = _core._Future[tuple[int, str, float]]
+
+# Enough to keep the units of several cards supplied. The model's queue may hold it to fewer.
+_MOST_IN_FLIGHT = 256
+
+
+def _outcome(future: _Future | Error) -> list[Prediction] | Error:
+    try:
+        return future if isinstance(future, Error) else [Prediction(*it) for it in wait_for(future)]
+    except Error as error:
+        return error
+
+
+class Classifier:
+    """A model that takes one picture and scores classes."""
+
+    def __init__(
+        self, model: Model | str | os.PathLike[str] = "resnet50", **options: Unpack[Options]
+    ) -> None:
+        if isinstance(model, Model) and options:
+            raise TypeError("a Model is open already, and takes no more options")
+        self.model = model if isinstance(model, Model) else Model(model, **options)
+        self._opened = _core.Classifier(self.model._opened)
+
+    # A string is a sequence of strings, so the first must win.
+    @overload
+    def classify(self, x: ImageLike, top: int = 5) -> list[Prediction]: ...  # type: ignore[overload-overlap]
+    @overload
+    def classify(self, x: Sequence[ImageLike], top: int = 5) -> list[list[Prediction]]: ...
+    def classify(self, x: Any, top: int = 5) -> list[Prediction] | list[list[Prediction]]:
+        """The likeliest classes, best first: of one picture, or of each in a list.
+
+        Raises the first picture's error. `stream` goes on with the others.
+        """
+        if _images.is_picture(x) or not isinstance(x, Sequence):
+            return self.classify([x], top)[0]
+        results = []
+        for outcome in self.stream(x, top):
+            if isinstance(outcome, Error):
+                raise outcome
+            results.append(outcome)
+        return results
+
+    def stream(
+        self, images: Iterable[ImageLike], top: int = 5
+    ) -> Iterator[list[Prediction] | Error]:
+        """Each picture's classes or its error, in order and in constant memory."""
+        self.model._check_process()
+        if _images.is_picture(images):
+            raise TypeError("stream() takes many pictures, and classify() one")
+        if top < 1:
+            raise Error(f"top is {top}, but must be at least 1")
+        futures: deque[_Future | Error] = deque()
+        for image in images:
+            try:
+                futures.append(self._opened.submit(_images.to_core(image), top))
+            except Error as error:
+                futures.append(error)
+            while futures and (
+                len(futures) >= _MOST_IN_FLIGHT
+                or isinstance(futures[0], Error)
+                or futures[0].ready(0)
+            ):
+                yield _outcome(futures.popleft())
+        while futures:
+            yield _outcome(futures.popleft())

@@ -1,0 +1,58 @@
+from collections.abc import Callable
+from enum import Enum
+from os import PathLike
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Item = TypeVar("_Item")
+
+version: str
+
+class Precision(Enum):
+    auto = 0
+    int8 = 1
+    int16 = 2
+
+class Interpolation(Enum):
+    nearest = 0
+    bilinear = 1
+    bicubic = 2
+
+class Preprocessing: ...
+class Options: ...
+
+class _Future(Generic[_Item]):
+    def ready(self, seconds: float, /) -> bool: ...
+    def get(self) -> list[_Item]: ...
+
+class Image:
+    @staticmethod
+    def from_file(file: str | PathLike[str], /) -> Image: ...
+    @staticmethod
+    def from_bytes(file: bytes, /) -> Image: ...
+    @staticmethod
+    def from_pixels(pixels: NDArray[np.uint8], /) -> Image: ...
+
+class Model:
+    @staticmethod
+    def open(
+        name: str | PathLike[str],
+        options: Options,
+        progress: Callable[[str, int, int], object],
+        note: Callable[[str], object],
+        /,
+    ) -> Model: ...
+    def inputs(self) -> list[tuple[str, list[int]]]: ...
+    def outputs(self) -> list[tuple[str, list[int]]]: ...
+    def labels(self) -> list[str]: ...
+    def layers(self) -> list[tuple[str, str, bool, str]]: ...
+    def device(self) -> str: ...
+    def submit(
+        self, inputs: list[Image | NDArray[np.float32]], /
+    ) -> _Future[NDArray[np.float32]]: ...
+
+class Classifier:
+    def __init__(self, model: Model, /) -> None: ...
+    def submit(self, image: Image, top: int, /) -> _Future[tuple[int, str, float]]: ...

@@ -1,0 +1,104 @@
+"""Classifies a data set on a Ray cluster, with an actor for each card or emulator."""
+
+from __future__ import annotations
+
+import errno
+import itertools
+import os
+import socket
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import ray
+from ray.data import ActorPoolStrategy, Dataset
+
+from ._classifier import Classifier
+from ._options import Options
+from ._values import Error
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = ["classify"]
+
+_CARD = "alveo"  # The resource by which a node declares its cards.
+_CARD_DEVICES = ("xrt", "opencl")
+_TOP = pa.list_(pa.struct({"index": pa.int64(), "label": pa.string(), "score": pa.float32()}))
+
+
+def _claim_card() -> tuple[int, socket.socket]:
+    """Ray counts a node's cards but does not number them. A claim ends with its process."""
+    claim = socket.socket(socket.AF_UNIX)
+    for number in itertools.count():
+        try:
+            claim.bind(f"\0ferry-card-{number}")
+            break
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+    return number, claim
+
+
+class _Worker:
+    def __init__(self, model: str, column: str, top: int, options: Options) -> None:
+        if options["device"] in _CARD_DEVICES:
+            number, self._claim = _claim_card()
+            options["device"] += f":{number}"
+        self._classifier = Classifier(model, **options)
+        self._column, self._top = column, top
+
+    def __call__(self, batch: pa.Table) -> pa.Table:
+        images = [b"" if it is None else it for it in batch[self._column].to_pylist()]
+        outcomes = list(self._classifier.stream(images, self._top))
+        for index, outcome in enumerate(outcomes):
+            # A unit's fault is not the photo's, and another unit takes it.
+            if isinstance(outcome, Error) and outcome.code in ("device_fault", "timeout"):
+                [outcome] = self._classifier.stream([images[index]], self._top)
+            if isinstance(outcome, Error) and outcome.code == "device_unavailable":
+                raise outcome
+            outcomes[index] = outcome
+        tops = [[] if isinstance(it, Error) else [*map(asdict, it)] for it in outcomes]
+        errors = [str(it) if isinstance(it, Error) else None for it in outcomes]
+        if isinstance(images[0], bytes):
+            batch = batch.drop_columns(self._column)
+        batch = batch.append_column("top", pa.array(tops, _TOP))
+        return batch.append_column("error", pa.array(errors, pa.string()))
+
+
+def classify(
+    dataset: Dataset,
+    model: str | os.PathLike[str] = "resnet50",
+    *,
+    column: str = "bytes",
+    top: int = 5,
+    actors: int | None = None,
+    **options: Unpack[Options],
+) -> Dataset:
+    """Adds `top` and `error` to each row. `column` has files' paths, or their bytes, which go.
+
+    If nodes declare the resource "alveo", there is an actor for each card. Otherwise there is an
+    emulator for each `threads` cores, by default 1.
+    """
+    if not ray.is_initialized():
+        ray.init()
+    cluster = ray.cluster_resources()
+    if options.get("device", "auto") == "auto":
+        options["device"] = "xrt" if cluster.get(_CARD) else "emu"
+    if options["device"] in _CARD_DEVICES:
+        if not cluster.get(_CARD):
+            raise Error(f"no node declares a card: start one with --resources '{{\"{_CARD}\": 1}}'")
+        needs = {"num_cpus": options.get("threads", 0), "resources": {_CARD: 1}}
+        most = int(cluster[_CARD])
+    else:
+        threads = options["threads"] = options.get("threads") or 1
+        needs = {"num_cpus": threads}
+        most = max(1, int(cluster.get("CPU", 1)) // threads)
+    return dataset.map_batches(
+        _Worker,
+        fn_constructor_args=(os.fspath(model), column, top, options),
+        batch_size=64,
+        batch_format="pyarrow",
+        compute=ActorPoolStrategy(min_size=1, max_size=actors or most),
+        **needs,
+    )

@@ -1,0 +1,39 @@
+#pragma once
+
+// The Open Inference Protocol's bodies, with its binary tensor and classification extensions.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ferry/model.h"
+#include "server/http.h"
+
+namespace ferry::server {
+
+inline constexpr std::string_view kJsonLengthHeader = "inference-header-content-length";
+inline constexpr std::string_view kModelVersion = "1";
+
+struct WantedOutput {
+  std::size_t index = 0;
+  bool binary = false;
+  std::int64_t classes = 0;  // If not 0, this many of the best stand for the tensor.
+};
+
+struct Inference {
+  std::optional<std::string> id;
+  /// One for a batch of tensors, or one for each image. Images borrow from the request's body.
+  std::vector<std::vector<Input>> parts;
+  std::int64_t samples = 0;
+  std::vector<WantedOutput> outputs;
+};
+
+Inference read_inference(const HttpRequest& request, const Model& model);
+
+HttpResponse write_results(const Inference& inference, const std::vector<Tensor>& results,
+                           const std::string& name, const Model& model);
+
+HttpResponse describe_model(const std::string& name, const Model& model);
+
+}  // namespace ferry::server

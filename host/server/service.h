@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "ferry/model.h"
+#include "server/http.h"
+#include "server/metrics.h"
+
+namespace ferry::server {
+
+/// The routes of the Open Inference Protocol, and /metrics.
+class Service : public Handler {
+ public:
+  explicit Service(std::uint64_t largest_answer) : largest_answer_(largest_answer) {}
+
+  /// Only before it is served. `name` needs no escaping in a URL.
+  void add(const std::string& name, const Model& model, std::function<bool()> is_ready);
+
+  HttpResponse answer(HttpRequest& request) override;
+  HttpResponse refuse(const HttpRequest& request, Status status, std::string_view why) override;
+
+ private:
+  struct Served {
+    Model model;
+    std::function<bool()> is_ready;
+    mutable Metrics metrics;
+  };
+
+  HttpResponse answer_for_server(const HttpRequest& request) const;
+  HttpResponse infer(HttpRequest& request, const std::string& name, const Served& served) const;
+
+  std::uint64_t largest_answer_;
+  std::map<std::string, std::unique_ptr<Served>, std::less<>> models_;
+};
+
+}  // namespace ferry::server

@@ -1,0 +1,96 @@
+"""ferry.ray on a cluster of two nodes, both on this machine."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import ferry.ray
+import pytest
+import ray
+from ray.cluster_utils import Cluster
+from support.command import BUILD, SOURCE
+from support.networks import COLOURS, paint
+
+PHOTOS = 600
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    node = {"num_cpus": 2, "object_store_memory": 100 << 20}
+    cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+    cluster.add_node(**node)
+    ray.init(address=cluster.address, log_to_driver=False)
+    yield cluster
+    ray.shutdown()
+    cluster.shutdown()
+
+
+def readers_of(pipe):
+    """The other processes that have it open."""
+    for process in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError):  # Processes and their files come and go.
+            if int(process) != os.getpid() and any(
+                os.readlink(link) == str(pipe) for link in Path("/proc", process, "fd").iterdir()
+            ):
+                yield int(process)
+
+
+def test_each_photo_is_answered_once_though_a_worker_is_killed(cluster, model, tmp_path):
+    paths = [paint(tmp_path / f"{i:03}.png", i % 3, seed=i) for i in range(PHOTOS)]
+    # One photo starts as a pipe, which holds its worker in the middle of a batch.
+    trap = paths[PHOTOS // 2]
+    trap.rename(tmp_path / "real")
+    os.mkfifo(trap)
+
+    killed = []
+
+    def kill_the_worker():
+        with open(trap, "wb"):
+            while not killed:
+                killed.extend(readers_of(trap))
+            (tmp_path / "real").rename(trap)
+            os.kill(killed[0], signal.SIGKILL)
+
+    threading.Thread(target=kill_the_worker, daemon=True).start()
+    rows = ray.data.from_items([{"path": str(it)} for it in paths], override_num_blocks=10)
+    answers = ferry.ray.classify(rows, model, column="path", top=1, actors=3).take_all()
+
+    assert len(ray.nodes()) == 2 and len(killed) == 1
+    labels = sorted((row["path"], row["top"][0]["label"]) for row in answers)
+    assert labels == [(str(path), COLOURS[i % 3]) for i, path in enumerate(paths)]
+
+
+def test_a_bad_file_gets_an_error_and_the_others_their_labels(cluster, model, tmp_path):
+    paint(tmp_path / "a.png", 2)
+    (tmp_path / "b.png").write_text("no picture")
+    files = ray.data.read_binary_files(tmp_path, include_paths=True)
+    rows = ferry.ray.classify(files, model, actors=1).take_all()
+    good, bad = sorted(rows, key=lambda row: row["path"])
+    assert good.keys() == {"path", "top", "error"}
+    assert (good["top"][0]["label"], good["error"]) == ("2 blue", None)
+    assert len(bad["top"]) == 0 and "image" in bad["error"]
+
+
+def test_cards_must_be_declared(cluster, model):
+    with pytest.raises(ferry.Error, match="alveo"):
+        ferry.ray.classify(ray.data.range(1), model, device="xrt")
+
+
+def test_workers_on_one_node_take_a_card_each(model):
+    if not (BUILD / "lib/ferry/virtual-card.so").exists():
+        pytest.skip("needs XRT 2.13, for the virtual card")
+    program = f"""
+import ferry.ray
+start = lambda: ferry.ray._Worker("{model}", "path", 1, dict(device="xrt"))
+first, second = start(), start()
+del first
+third = start()
+start()
+"""
+    command = [SOURCE / "scripts/virtual-card", "--cards", "2", "--", sys.executable, "-c", program]
+    message = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "line 7" in message and "no card 2" in message

@@ -1,0 +1,209 @@
+import base64
+import json
+import random
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import tritonclient.http as triton
+from support.command import Ferry, on_cards
+from support.networks import COLOURS, Network, noise, reference, relative_error
+from support.server import encoded, serving, tensor
+from tritonclient.utils import InferenceServerException
+
+INFER = "/v2/models/colours/infer"
+LARGEST = 256 << 10
+X = np.random.default_rng(0).random((5, 3, 16, 16), np.float32)
+
+
+def request_of(**changes):
+    given = {"name": "x", "datatype": "FP32", "shape": [1, 3, 16, 16], "data": X[0].tolist()}
+    return json.dumps({"inputs": [given | changes]}).encode()
+
+
+@pytest.fixture(scope="module")
+def server(build, model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    models = model, f"second={model}"
+    with serving(Ferry(build, folder, folder), *models, "-d", "emu", "--max-request", "256K") as it:
+        yield it
+
+
+@pytest.fixture
+def files(photos):
+    return [min((photos / colour).iterdir()).read_bytes() for colour in COLOURS]
+
+
+def test_it_listens_on_loopback_and_describes_itself(server):
+    assert server.url.startswith("http://127.0.0.1:")
+    client = server.client()
+    assert client.is_server_live() and client.is_server_ready()
+    assert client.is_model_ready("second") and client.is_model_ready("colours", "1")
+    assert not client.is_model_ready("third") and not client.is_model_ready("colours", "12")
+    assert "binary_tensor_data" in client.get_server_metadata()["extensions"]
+    metadata = client.get_model_metadata("colours")
+    assert metadata["inputs"] == [{"name": "x", "datatype": "FP32", "shape": [-1, 3, 16, 16]}]
+    assert metadata["outputs"] == [{"name": "logits", "datatype": "FP32", "shape": [-1, 3]}]
+
+
+@pytest.mark.parametrize("binary_in", [True, False])
+@pytest.mark.parametrize("binary_out", [True, False])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_tensors(server, source, binary_in, binary_out, dtype):
+    result = server.client().infer(
+        "colours",
+        [tensor("x", X.astype(dtype), binary_in)],
+        outputs=[triton.InferRequestedOutput("logits", binary_out)],
+        request_id='a "quoted" id',
+    )
+    assert relative_error(result.as_numpy("logits"), reference(source, x=X)[0]) < 0.02
+    assert result.get_response()["id"] == 'a "quoted" id'
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_encoded_images_get_their_labels(server, files, binary):
+    texts = np.array([base64.b64encode(file).decode() for file in files], dtype=object)
+    given = encoded("x", *files) if binary else tensor("x", texts, binary=False)
+    wanted = triton.InferRequestedOutput("logits", binary, class_count=2)
+    best = server.client().infer("colours", [given], outputs=[wanted]).as_numpy("logits")
+    assert best.shape == (3, 2)
+    firsts = [(it.decode() if binary else it).split(":")[1:] for it in best[:, 0]]
+    assert firsts == [[str(index), colour] for index, colour in enumerate(COLOURS)]
+
+
+def test_several_inputs_and_outputs_go_by_name(ferry, tmp_path):
+    n = Network()
+    a, b = n.input(4, name="a"), n.input(4, name="b")
+    n.save(tmp_path / "m.onnx", n.op("Sub", a, b, name="less"), n.op("Mul", a, b, name="times"))
+    x, y = noise(0, 2, 4), noise(1, 2, 4)
+    with serving(ferry, "m.onnx", "-d", "cpu") as server:
+        result = server.client().infer("m", [tensor("b", y), tensor("a", x)])
+        assert np.array_equal(result.as_numpy("less"), x - y)
+        assert np.array_equal(result.as_numpy("times"), x * y)
+        with pytest.raises(InferenceServerException, match='"b" is missing'):
+            server.client().infer("m", [tensor("a", x)])
+
+
+BAD = {
+    "not JSON": (b"{", {}, 400, "parse error"),
+    "no inputs": (b"[]", {}, 400, "must be a list"),
+    "deep": (b"[" * 100_000, {}, 413, "64"),
+    "name": (request_of(name="y"), {}, 400, '"x"'),
+    "shape": (request_of(shape=[1, 16, 16, 3]), {}, 400, "1x3x16x16, or a batch of those, but"),
+    "count": (request_of(data=[1]), {}, 400, "768 values"),
+    "negative": (request_of(shape=[-1, 3, 16, 16]), {}, 400, "whole number"),
+    "vast": (request_of(shape=[2**40, 3, 16, 16]), {}, 413, "--max-request"),
+    "type": (request_of(datatype="BOOL"), {}, 400, "BOOL"),
+    "text": (request_of(data=["1"] * 768), {}, 400, "must be number"),
+    "infinite": (request_of(data=[1e300] * 768), {}, 400, "inf"),
+    "image": (request_of(datatype="BYTES", shape=[1], data=["AAAA"]), {}, 400, "image"),
+    "base64": (request_of(datatype="BYTES", shape=[1], data=["?"]), {}, 400, "base64"),
+    "short": (request_of(parameters={"binary_data_size": 3072}), {}, 400, "3072 bytes"),
+    "header": (request_of(), {"Inference-Header-Content-Length": "99999"}, 400, "99999"),
+    "gzip": (request_of(), {"Content-Encoding": "gzip"}, 415, "compression"),
+    "large": (b" " * (LARGEST + 1), {}, 413, "256"),
+    "large chunks": ([b" " * LARGEST] * 2, {}, 413, "256"),
+    "announced": (b"", {"Content-Length": str(10**15)}, 413, "256"),
+}
+
+
+@pytest.mark.parametrize("case", BAD)
+def test_a_bad_request_fails_alone(server, case):
+    body, headers, status, words = BAD[case]
+    answer = server.request(INFER, body, headers)
+    assert answer[0] == status and words in json.loads(answer[1])["error"]
+    assert server.request(INFER, [request_of()])[0] == 200
+
+
+def test_wrong_routes(server):
+    assert server.request("/v1/models")[0] == 404
+    assert server.request(INFER)[0] == 405
+    status, body = server.request("/v2/models/%ff%22/infer", b"{}")
+    assert status == 404 and "colours second" in json.loads(body)["error"]
+
+
+def test_damaged_requests_never_break_it(server, files):
+    whole, length = triton.InferenceServerClient.generate_request_body([encoded("x", *files)])
+    chance, statuses = random.Random(0), set()
+    for _ in range(300):
+        body = bytearray(whole)
+        body[chance.randrange(length + 8)] = chance.choice(b'0123456789"[]{}-\xff')
+        statuses.add(server.request(INFER, body, {"Inference-Header-Content-Length": length})[0])
+    assert {200, 400} <= statuses <= {200, 400, 413}
+
+
+def test_metrics_count_requests_and_samples(ferry, model):
+    with serving(ferry, model, "-d", "emu") as server:
+        server.client().infer("colours", [tensor("x", X)])
+        server.request(INFER, b"{")
+        assert server.metric("ferry_requests_total", model="colours", code="200") == 1
+        assert server.metric("ferry_requests_total", code="400") == 1
+        assert server.metric("ferry_samples_total") == 5
+        assert server.metric("ferry_request_seconds_bucket", le="+Inf") == 1
+        assert server.metric("ferry_requests_in_flight") == 0
+
+
+def test_a_faulted_unit_fails_one_request(ferry, model):
+    with serving(on_cards(ferry, "--fault=error:2"), model, "-d", "xrt") as server:
+        statuses = [server.request(INFER, request_of())[0] for _ in range(5)]
+        assert statuses == [200, 500, 200, 200, 200]
+        assert server.client().is_server_ready()
+
+
+def test_with_no_unit_left_it_is_not_ready(ferry, model):
+    on_cards(ferry, "--fault=error:1", "--fault=error:2")
+    with serving(ferry, model, "-d", "xrt", "--overlay", "small") as server:
+        assert [server.request(INFER, request_of())[0] for _ in range(3)] == [500, 500, 503]
+        assert server.client().is_server_live() and not server.client().is_server_ready()
+
+
+def test_a_full_queue_answers_429_and_the_rest_are_served(ferry, model):
+    # Each of the two units is held up, so requests pile up behind them.
+    on_cards(ferry, "--fault=late:1", "--fault=late:2")
+    options = "-d", "xrt", "--overlay", "small", "--queue", 2, "--batch", 1
+    body = request_of()
+    with serving(ferry, model, *options) as server, ThreadPoolExecutor(40) as pool:
+        statuses = list(pool.map(lambda _: server.request(INFER, body)[0], range(40)))
+        assert set(statuses) == {200, 429}
+        assert server.metric("ferry_requests_total", code="429") == statuses.count(429)
+
+
+def begin_upload(server, length):
+    """Returns once the server has admitted the request, or refused it."""
+    host, port = server.address.split(":")
+    link = socket.create_connection((host, int(port)), timeout=120)
+    head = f"POST {INFER} HTTP/1.1\r\nHost: x\r\nContent-Length: {length}\r\nExpect: 100-continue"
+    link.sendall(head.encode() + b"\r\n\r\n")
+    return link, int(link.recv(4096).split()[1])
+
+
+def test_bodies_in_memory_are_bounded(ferry, model):
+    with serving(ferry, model, "-d", "emu", "--max-request", "256K") as server:
+        links, statuses = zip(*(begin_upload(server, LARGEST) for _ in range(5)), strict=True)
+        assert statuses == (100, 100, 100, 100, 429)
+        assert server.client().is_server_live()
+        for link in links:
+            link.close()
+
+
+def test_sigterm_finishes_what_has_begun(ferry, model):
+    body = request_of()
+    with serving(ferry, model, "-d", "emu") as server:
+        link, status = begin_upload(server, len(body))
+        assert status == 100
+        server.process.send_signal(signal.SIGTERM)
+        assert "finishing" in server.process.stderr.readline()
+        link.sendall(body)
+        answer = link.makefile("rb").read()
+        assert answer.startswith(b"HTTP/1.1 200") and b'"logits"' in answer
+        assert server.process.wait(120) == 0
+
+
+def test_what_stops_it_from_starting(ferry, server, model):
+    port = server.address.split(":")[1]
+    assert f"port {port}: Address already" in ferry.error(
+        "serve", model, "-d", "emu", "--port", port
+    )
+    assert "NAME=MODEL" in ferry.error("serve", model, model)
