@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(Ferry VERSION 0.1.0 LANGUAGES C CXX)
+project(Ferry VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Runs convolutional networks on an Alveo FPGA card, or in emulation")
 
 option(FERRY_TESTS "Build the tests" OFF)
+option(FERRY_PYTHON "Build the Python module" OFF)
+option(FERRY_INSTALL "Have install rules and packages" ${PROJECT_IS_TOP_LEVEL})
 option(FERRY_WERROR "Treat warnings as errors" OFF)
 set(FERRY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
@@ -10,6 +13,10 @@ include(cmake/Component.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(host)
+
+if(FERRY_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 
 if(FERRY_TESTS)
   enable_testing()

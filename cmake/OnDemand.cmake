@@ -5,6 +5,7 @@
 function(ferry_load_on_demand target library macro)
   get_target_property(file ${library} LOCATION)
   file(REAL_PATH ${file} file)
+  set_property(GLOBAL APPEND PROPERTY FERRY_ON_DEMAND_LIBRARIES ${file})
   cmake_path(GET file FILENAME file)
   string(REGEX MATCH "^.*\\.so\\.[0-9]+" soname ${file})
   if(NOT soname)

@@ -1,7 +1,10 @@
 # Compiler and linker settings for every target.
 
-if(NOT CMAKE_BUILD_TYPE)
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE)
+  # The enclosing project's build type is its own to choose, but the emulator must be fast.
+  add_compile_options(-O2)
 endif()
 
 set(CMAKE_CXX_STANDARD 20)

@@ -1,0 +1,35 @@
+# Two packages, so that installing Ferry never brings Debian's XRT over AMD's.
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME ferry)
+set(CPACK_PACKAGE_CONTACT "The Ferry project" CACHE STRING "The packages' maintainer")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+
+set(CPACK_DEBIAN_MAIN_PACKAGE_NAME ferry)
+set(CPACK_DEBIAN_MAIN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_MAIN_DESCRIPTION "The command, the C++ library and its headers.")
+# dpkg-shlibdeps cannot see the libraries that are loaded on demand.
+set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS "ca-certificates")
+get_property(on_demand GLOBAL PROPERTY FERRY_ON_DEMAND_LIBRARIES)
+foreach(library IN LISTS on_demand)
+  execute_process(COMMAND dpkg-query --search ${library} OUTPUT_VARIABLE owner ERROR_QUIET)
+  if(owner MATCHES "^([^:]+):")
+    string(APPEND CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS ", ${CMAKE_MATCH_1}")
+  endif()
+endforeach()
+set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS "ferry-xrt, verilator, g++, make")
+
+set(CPACK_DEBIAN_CARDS_PACKAGE_NAME ferry-xrt)
+set(CPACK_DEBIAN_CARDS_DESCRIPTION "The back ends that reach a card through XRT.")
+if(XRT_LIBRARY MATCHES "^/usr/lib")
+  set(CPACK_DEBIAN_CARDS_PACKAGE_DEPENDS "ferry (= ${PROJECT_VERSION}), libxrt1")
+else()
+  set(CPACK_DEBIAN_CARDS_PACKAGE_DEPENDS "ferry (= ${PROJECT_VERSION}), xrt | xrt-base")
+endif()
+
+include(CPack)
+cpack_add_component(runtime GROUP main)
+cpack_add_component(tools GROUP main)
