@@ -1,8 +1,9 @@
 """Reads engine.toml into plain data, and lays out each record's bits."""
 
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+
+import tomllib
 
 NOTICE = "Generated from fpga_kernels/engine.toml by scripts/generate. Do not edit."
 
