@@ -16,7 +16,9 @@ function(ferry_private_openblas target)
   # What Ferry calls, as ferry_NAME.
   foreach(name cblas_sgemm cblas_sgemv openblas_get_corename blas_memory_alloc blas_memory_free)
     list(APPEND link -Wl,--undefined=${name})
-    list(APPEND rename --redefine-sym ${name}=ferry_${name} --keep-global-symbol ferry_${name})
+    list(APPEND rename --redefine-sym ${name}=ferry_${name})
+    # GNU objcopy looks at the new name, and LLVM's at the old.
+    list(APPEND rename --keep-global-symbol ferry_${name} --keep-global-symbol ${name})
   endforeach()
   # What OpenBLAS calls and Ferry answers, as ferry_hook_NAME.
   foreach(name getenv blas_memory_alloc blas_memory_free)

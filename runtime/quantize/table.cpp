@@ -37,7 +37,7 @@ std::string format_numbers(const std::vector<float>& numbers) {
   }
   std::string text = fmt::format("{} {}", numbers.size(), exponent);
   for (const float number : numbers) {
-    fmt::format_to(std::back_inserter(text), " {:.0f}", std::ldexp(double{number}, -exponent));
+    text += fmt::format(" {:.0f}", std::ldexp(double{number}, -exponent));
   }
   return text;
 }
