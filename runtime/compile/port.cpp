@@ -81,9 +81,14 @@ void pack_folded(const Port& port, const Codes& code_of, int byte, std::uint8_t*
     const std::int64_t first = row * port.shape[3];
     for (std::int64_t channel = 0; channel < channels; ++channel) {
       const auto code = code_of(channel);
-#pragma GCC unroll 4
-      for (std::int64_t column = 0; column < kept_columns; ++column) {
-        line[column * channels + channel] = code(first + column) >> 8 * byte;
+      // In two steps, so that the first is vectorised.
+      for (std::int64_t done = 0; done < kept_columns; done += kPixelsInCache) {
+        const std::int64_t count = std::min(kPixelsInCache, kept_columns - done);
+        std::array<std::uint8_t, kPixelsInCache> codes;
+        for (std::int64_t i = 0; i < count; ++i) codes[i] = code(first + done + i) >> 8 * byte;
+        std::uint8_t* const to = line + done * channels + channel;
+#pragma GCC unroll 8
+        for (std::int64_t i = 0; i < count; ++i) to[i * channels] = codes[i];
       }
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <vector>
 
@@ -10,13 +11,31 @@
 namespace ferry::emulator {
 namespace {
 
+using Row = std::array<std::uint32_t, kChunk>;
+
 /// The byte offsets of some consecutive output pixels' operands, in each map's first plane.
 struct Chunk {
   int pixels = 0;
   std::vector<std::uint32_t> inputs;  // [tap][kChunk]
-  std::array<std::uint32_t, kChunk> outputs;
-  std::array<std::uint32_t, kChunk> residuals;
+  Row outputs;
+  Row residuals;
 };
+
+/// Where each pixel's window starts in the input. A negative coordinate wraps to a large one.
+struct Corners {
+  Row offsets;
+  Row y;
+  Row x;
+};
+
+/// Stops well outside any input, so that no sum of two wraps back into one.
+std::uint32_t coordinate(std::int64_t value) {
+  return static_cast<std::uint32_t>(std::min<std::int64_t>(value, 1 << 20));
+}
+
+bool reads_padding(const isa::Axis& axis) {
+  return axis.padding > 0 || isa::input_of(axis, axis.outputs - 1, axis.taps - 1) >= axis.inputs;
+}
 
 /// What a thread reuses from call to call.
 struct Workspace {
@@ -92,48 +111,63 @@ class Computation {
 
   void locate(std::int64_t first, std::int64_t end, Chunk& chunk) const {
     chunk.pixels = static_cast<int>(end - first);
-    chunk.inputs.resize(
-        std::max<std::size_t>(chunk.inputs.size(), op_.y.taps * op_.x.taps * kChunk));
+    Corners corners;
     std::int64_t row = first / op_.x.outputs;
-    for (std::int64_t done = 0, x = first % op_.x.outputs; done < chunk.pixels; x = 0, ++row) {
-      const std::int64_t count = std::min(op_.x.outputs - x, chunk.pixels - done);
-      locate_in_row(row / op_.y.outputs, row % op_.y.outputs, x, count, done, chunk);
-      done += count;
+    for (std::int64_t slot = 0, x = first % op_.x.outputs; slot < chunk.pixels; x = 0, ++row) {
+      const std::int64_t count = std::min(op_.x.outputs - x, chunk.pixels - slot);
+      locate_in_row(row / op_.y.outputs, row % op_.y.outputs, x, count, slot, chunk, corners);
+      slot += count;
     }
+    locate_taps(corners, chunk);
+  }
+
+  /// Wraps, so that a corner in the padding plus a tap's step is still right.
+  [[nodiscard]] std::uint32_t bytes_in(std::int64_t words) const {
+    return static_cast<std::uint32_t>(words * shape_.lanes);
   }
 
   /// `count` pixels from (image, y, x) on become those from `slot` on in the chunk.
   void locate_in_row(std::int64_t image, std::int64_t y, std::int64_t x, std::int64_t count,
-                     std::int64_t slot, Chunk& chunk) const {
-    const auto bytes = [&](std::int64_t words) {
-      return static_cast<std::uint32_t>(words * shape_.lanes);
+                     std::int64_t slot, Chunk& chunk, Corners& corners) const {
+    const auto ramp = [&](Row& row, auto start, auto step) {
+      auto value = static_cast<std::uint32_t>(start);
+      for (std::uint32_t& entry : std::span(&row[slot], count)) entry = value, value += step;
     };
-    const auto ramp = [&](std::uint32_t* to, std::int64_t word, std::int64_t stride) {
-      const std::uint32_t step = bytes(stride);
-      std::uint32_t offset = bytes(word);
-      for (std::uint32_t& entry : std::span(to, count)) entry = offset, offset += step;
+    const auto ramp_over = [&](Row& row, const isa::View& view, auto top, auto left, auto stride) {
+      ramp(row, bytes_in(isa::address_of(view, 0, image, top, left)),
+           bytes_in(stride * view.pixel_stride));
     };
-    ramp(&chunk.outputs[slot], isa::address_of(op_.output, 0, image, y, x),
-         op_.output.pixel_stride);
-    if (op_.add_residual) {
-      ramp(&chunk.residuals[slot], isa::address_of(op_.residual, 0, image, y, x),
-           op_.residual.pixel_stride);
-    }
+    ramp_over(chunk.outputs, op_.output, y, x, 1);
+    if (op_.add_residual) ramp_over(chunk.residuals, op_.residual, y, x, 1);
 
-    const std::uint32_t padding = bytes(shape_.activation_words);
-    std::uint32_t* to = &chunk.inputs[slot];
+    const std::int64_t top = isa::input_of(op_.y, y, 0);
+    const std::int64_t left = isa::input_of(op_.x, x, 0);
+    ramp_over(corners.offsets, op_.input, top, left, op_.x.stride);
+    if (!pads_) return;
+    ramp(corners.y, coordinate(top), 0U);
+    ramp(corners.x, coordinate(left), static_cast<std::uint32_t>(op_.x.stride));
+  }
+
+  void locate_taps(const Corners& corners, Chunk& chunk) const {
+    chunk.inputs.resize(
+        std::max<std::size_t>(chunk.inputs.size(), op_.y.taps * op_.x.taps * kChunk));
+    const std::uint32_t padding = bytes_in(shape_.activation_words);
+    const auto height = static_cast<std::uint32_t>(op_.y.inputs);
+    const auto width = static_cast<std::uint32_t>(op_.x.inputs);
+    const int pixels = chunk.pixels;
+    std::uint32_t* __restrict to = chunk.inputs.data();
     for (std::int64_t ty = 0; ty < op_.y.taps; ++ty) {
-      const std::int64_t in_y = isa::input_of(op_.y, y, ty);
       for (std::int64_t tx = 0; tx < op_.x.taps; ++tx, to += kChunk) {
-        if (in_y < 0 || in_y >= op_.y.inputs) {
-          std::fill_n(to, count, padding);
-          continue;
+        const std::uint32_t down = coordinate(ty * op_.y.dilation);
+        const std::uint32_t right = coordinate(tx * op_.x.dilation);
+        const std::uint32_t step =
+            bytes_in(down * op_.input.row_stride + right * op_.input.pixel_stride);
+        for (int i = 0; i < pixels; ++i) to[i] = corners.offsets[i] + step;
+        if (!pads_) continue;
+        for (int i = 0; i < pixels; ++i) {
+          const bool inside = (corners.y[i] + down < height) & (corners.x[i] + right < width);
+          to[i] = inside ? to[i] : padding;
         }
-        const auto in_x = [&](std::int64_t i) { return isa::input_of(op_.x, x + i, tx); };
-        ramp(to, isa::address_of(op_.input, 0, image, in_y, in_x(0)),
-             op_.x.stride * op_.input.pixel_stride);
-        for (std::int64_t i = 0; i < count && in_x(i) < 0; ++i) to[i] = padding;
-        for (std::int64_t i = count - 1; i >= 0 && in_x(i) >= op_.x.inputs; --i) to[i] = padding;
       }
     }
   }
@@ -146,16 +180,25 @@ class Computation {
     return view.plane_stride * isa::planes_per_word(view.wide) * shape_.lanes;
   }
 
-  /// Sums the low bytes of the input's codes, or those `byte_offset` further on.
-  void add_up(const Panel& panel, const Chunk& chunk, std::int64_t byte_offset, Prefetch& prefetch,
-              Sums& sums) const {
-    const std::int64_t start = panel.input_word * word_bytes(op_.input) + byte_offset;
-    Gather gather{memory_ + start,       chunk.inputs.data(),     norms_ + start / kernels_.panel,
-                  word_bytes(op_.input), op_.y.taps * op_.x.taps, chunk.pixels};
+  /// The low bytes of the input's codes, or those `byte_offset` further on.
+  [[nodiscard]] Gather gather_for(const Panel& panel, const Chunk& chunk,
+                                  std::int64_t byte_offset) const {
+    const bool own_lanes = panel.depthwise || op_.opcode != isa::Opcode::convolve;
+    const std::int64_t start =
+        panel.input_word * word_bytes(op_.input) + byte_offset + (own_lanes ? panel.lane : 0);
+    return {.memory = memory_ + start,
+            .offsets = chunk.inputs.data(),
+            .norms = norms_ + (start >> panel_bits_),
+            .word_bytes = word_bytes(op_.input),
+            .taps = op_.y.taps * op_.x.taps,
+            .pixels = chunk.pixels,
+            .vectors = (panel.end_lane * kPanelVectors + kernels_.panel - 1) >> panel_bits_};
+  }
+
+  void add_up(const Panel& panel, const Gather& gather, Prefetch& prefetch, Sums& sums) const {
     if (op_.opcode == isa::Opcode::convolve && !panel.depthwise) {
       return kernels_.convolve(panel.filter, gather, prefetch, sums);
     }
-    gather.memory += panel.lane;
     if (panel.depthwise) return kernels_.convolve_depthwise(panel.filter.weights, gather, sums);
     if (op_.opcode == isa::Opcode::sum_pool) return kernels_.sum_pool(gather, sums);
     kernels_.max_pool(gather, high_bytes(op_.input), sums);
@@ -163,12 +206,6 @@ class Computation {
 
   void run_panel(const Panel& panel, Prefetch& prefetch, Workspace& workspace) const {
     const Chunk& chunk = workspace.chunk;
-    const bool two_sums = op_.input.wide && op_.opcode != isa::Opcode::max_pool;
-    if (panel.end_lane > 0) {
-      add_up(panel, chunk, 0, prefetch, workspace.low);
-      if (two_sums) add_up(panel, chunk, high_bytes(op_.input), prefetch, workspace.high);
-    }
-
     const auto start_of = [&](const isa::View& view) {
       return memory_ + panel.word * word_bytes(view) + panel.lane;
     };
@@ -184,9 +221,19 @@ class Computation {
                           .low = static_cast<int>(op_.low),
                           .high = static_cast<int>(op_.high),
                           .leaky = panel.leaky};
+    if (panel.copies) return kernels_.copy_largest(gather_for(panel, chunk, 0), scatter);
+
+    const bool two_sums = op_.input.wide && op_.opcode != isa::Opcode::max_pool;
+    if (panel.end_lane > 0) {
+      add_up(panel, gather_for(panel, chunk, 0), prefetch, workspace.low);
+      if (two_sums) {
+        add_up(panel, gather_for(panel, chunk, high_bytes(op_.input)), prefetch, workspace.high);
+      }
+    }
+    const std::int32_t* high = two_sums ? workspace.high : nullptr;
     if (panel.narrow) return kernels_.requantize(*panel.narrow, workspace.low, scatter);
-    kernels_.requantize_wide(*panel.wide, workspace.low, two_sums ? workspace.high : nullptr,
-                             scatter);
+    if (panel.split) return kernels_.requantize_split(*panel.split, workspace.low, high, scatter);
+    kernels_.requantize_wide(*panel.wide, workspace.low, high, scatter);
   }
 
   const isa::Compute& op_;
@@ -195,6 +242,8 @@ class Computation {
   std::uint8_t* memory_;
   std::uint32_t* norms_;
   std::int64_t pixels_;
+  bool pads_ = reads_padding(op_.y) || reads_padding(op_.x);
+  int panel_bits_ = std::countr_zero(static_cast<unsigned>(kernels_.panel));
 };
 
 }  // namespace

@@ -44,6 +44,7 @@ struct Gather {
   std::int64_t word_bytes;
   std::int64_t taps;
   int pixels;
+  int vectors;  // Those that hold channels. The others' sums are never used.
 };
 
 /// Memory to bring into the cache while a kernel works. It need not be valid.
@@ -66,6 +67,17 @@ struct alignas(64) Requants {
   Integer residual_multiplier[kWidestPanel];
   Integer offset[kWidestPanel];
   Integer post_shift[kWidestPanel];
+};
+
+/// Products of 16-bit codes pass 32 bits, so they are summed in two parts, above and below this
+/// bit.
+inline constexpr int kSplitBit = 12;
+
+/// `upper` has the upper parts of residual_multiplier and offset, and the rest of the last shift.
+struct SplitRequants {
+  Requants<std::int32_t> upper;
+  std::int32_t lower_residual_multiplier[kWidestPanel];
+  std::int32_t lower_offset[kWidestPanel];
 };
 
 /// Where a chunk's results go. Lanes before `first_lane` are kept, and from `end_lane` on zeroed.
@@ -102,10 +114,16 @@ struct Kernels {
   void (*convolve_depthwise)(const std::int8_t* weights, const Gather&, Sums&);
   void (*sum_pool)(const Gather&, Sums&);
   void (*max_pool)(const Gather&, std::int64_t high_bytes, Sums&);
+  /// A max_pool of narrow codes whose requantisation would change nothing. With one tap, a copy.
+  void (*copy_largest)(const Gather&, const Scatter&);
 
   /// For narrow codes, where nothing overflows 32 bits.
   void (*requantize)(const Requants<std::int32_t>&, const Sums&, const Scatter&);
-  /// For the rest. `high` holds the sums of a wide input's high bytes, or is null.
+  /// For wide codes, where sums fit 32 bits. `high` has a wide input's high bytes' sums, or is
+  /// null.
+  void (*requantize_split)(const SplitRequants&, const Sums& low, const std::int32_t* high,
+                           const Scatter&);
+  /// For the rest.
   void (*requantize_wide)(const Requants<std::int64_t>&, const Sums& low, const std::int32_t* high,
                           const Scatter&);
 

@@ -5,8 +5,8 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
-#include <limits>
 
+#include "emulator/requants.h"
 #include "isa/geometry.h"
 #include "isa/program.h"
 
@@ -54,7 +54,13 @@ class Packer {
       panel_.depthwise = is_depthwise();
       panel_.depthwise ? pack_depthwise() : pack_dense();
     }
-    pack_requants();
+    std::array<isa::Requant, kWidestPanel> requants{};
+    for (int c = panel_.first_lane; c < panel_.end_lane; ++c) {
+      const std::int64_t column = (start_ + c) % shape_.columns;
+      requants[c] = isa::decode_requant(
+          stream_.subspan(block_of(c) * blocks_.bytes + column * isa::Requant::kBytes));
+    }
+    pack_requants(op_, requants, {totals_, magnitudes_}, kernels_.products, panel_);
     return std::move(panel_);
   }
 
@@ -209,55 +215,6 @@ class Packer {
     panel_.filter = {to, panel_.segments.data(), static_cast<std::int32_t>(panel_.segments.size()),
                      vectors};
     for (const std::int64_t row : quads) to = write_quad(&rows_[row], vectors * vector_lanes, to);
-  }
-
-  void pack_requants() {
-    constexpr std::int64_t kLimit = std::numeric_limits<std::int32_t>::max();
-    // Where the kernels sum codes as they are, the centre moves into the bias.
-    const bool centred =
-        op_.opcode == isa::Opcode::convolve && kernels_.products == Products::centred;
-    const std::int64_t centre = centred ? 0 : isa::centre(op_.input.wide);
-    Requants<std::int64_t> wide{};
-    bool fits = !op_.input.wide && !op_.output.wide && !(op_.add_residual && op_.residual.wide);
-    for (int c = panel_.first_lane; c < panel_.end_lane; ++c) {
-      const std::int64_t column = (start_ + c) % shape_.columns;
-      const isa::Requant requant = isa::decode_requant(
-          stream_.subspan(block_of(c) * blocks_.bytes + column * isa::Requant::kBytes));
-      const std::int64_t residual_multiplier = op_.add_residual ? requant.residual_multiplier : 0;
-      const std::int64_t one = std::int64_t{1} << requant.post_shift;
-
-      wide.bias[c] = requant.bias - centre * totals_[c];
-      wide.pre_shift[c] = requant.pre_shift;
-      wide.multiplier[c] = requant.multiplier;
-      wide.negative_multiplier[c] = requant.negative_multiplier;
-      wide.residual_multiplier[c] = residual_multiplier;
-      wide.offset[c] = one / 2 + requant.zero_point * one - op_.residual_zero * residual_multiplier;
-      wide.post_shift[c] = requant.post_shift;
-      panel_.leaky |= requant.multiplier != requant.negative_multiplier;
-
-      const std::int64_t product =
-          std::max(std::abs(requant.multiplier), std::abs(requant.negative_multiplier)) << 15;
-      const std::int64_t rest =
-          std::max(std::abs(wide.offset[c]), std::abs(wide.offset[c] + 255 * residual_multiplier));
-      fits &= std::abs(requant.bias) + 128 * std::int64_t{magnitudes_[c]} <= kLimit &&
-              product + rest <= kLimit;
-    }
-    if (!fits) {
-      panel_.wide = std::make_unique<Requants<std::int64_t>>(wide);
-      return;
-    }
-    panel_.narrow = std::make_unique<Requants<std::int32_t>>();
-    const auto wrap = [](const auto& from, auto& to) {
-      std::ranges::transform(from, to,
-                             [](std::int64_t value) { return static_cast<std::int32_t>(value); });
-    };
-    wrap(wide.bias, panel_.narrow->bias);
-    wrap(wide.pre_shift, panel_.narrow->pre_shift);
-    wrap(wide.multiplier, panel_.narrow->multiplier);
-    wrap(wide.negative_multiplier, panel_.narrow->negative_multiplier);
-    wrap(wide.residual_multiplier, panel_.narrow->residual_multiplier);
-    wrap(wide.offset, panel_.narrow->offset);
-    wrap(wide.post_shift, panel_.narrow->post_shift);
   }
 
   const isa::Compute& op_;

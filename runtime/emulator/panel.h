@@ -28,8 +28,12 @@ struct Panel {
   std::vector<Segment> segments;
   Filter filter{};  // Points into the two above.
 
+  /// If its codes are those of the input's largest tap, as they stand.
+  bool copies = false;
+
   // One of these is set.
   std::unique_ptr<Requants<std::int32_t>> narrow;
+  std::unique_ptr<SplitRequants> split;
   std::unique_ptr<Requants<std::int64_t>> wide;
 };
 

@@ -173,11 +173,15 @@ class Generator {
         static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(terms * depth))) / 2;
     const bool wild = one_in(5);
     const bool leaky = one_in(3);
+    const bool copies = op.opcode != Opcode::convolve && !op.input.wide && one_in(2);
 
     std::uint8_t* next = job_.constants.data() + op.weights * kBeatBytes;
     for (std::int64_t block = blocks.first; block < blocks.first + blocks.count; ++block) {
       for (std::int64_t column = 0; column < shape_.columns; ++column, next += Requant::kBytes) {
-        encode(wild ? extreme_requant() : lifelike_requant(op, sum_bits, leaky),
+        const Requant same_code{.bias = 128, .multiplier = 1};
+        encode(wild     ? extreme_requant()
+               : copies ? same_code
+                        : lifelike_requant(op, sum_bits, leaky),
                {next, Requant::kBytes});
       }
       for (std::int64_t row = 0; row < blocks.tiles * shape_.lanes; ++row) {

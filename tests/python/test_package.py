@@ -139,10 +139,12 @@ def test_an_interrupt_stops_the_opening(source, photos):
 def test_the_gil_is_released(classifier, green, tmp_path):
     """The library reads a pipe that only another Python thread can fill."""
     os.mkfifo(pipe := tmp_path / "pipe")
+    future = classifier._opened.submit(ferry._core.Image.from_file(pipe), 1)
     writer = threading.Timer(0.3, pipe.write_bytes, [green.read_bytes()])
     writer.start()
-    assert classifier.classify(pipe)[0].label == "1 green"
+    finished = future.ready(60)
     writer.join()
+    assert finished and future.get()[0][1] == "1 green"
 
 
 def test_threads_share_a_model(classifier, photos):

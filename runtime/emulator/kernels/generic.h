@@ -22,8 +22,16 @@ template <class Isa>
 class Generic {
  public:
   static constexpr Kernels table(const char* name) {
-    Kernels kernels{name,     kPanel,   Isa::kProducts, nullptr,        convolve_depthwise,
-                    sum_pool, max_pool, requantize,     requantize_wide};
+    Kernels kernels{.name = name,
+                    .panel = kPanel,
+                    .products = Isa::kProducts,
+                    .convolve_depthwise = convolve_depthwise,
+                    .sum_pool = sum_pool,
+                    .max_pool = max_pool,
+                    .copy_largest = copy_largest,
+                    .requantize = requantize,
+                    .requantize_split = requantize_split,
+                    .requantize_wide = requantize_wide};
     if constexpr (Isa::kProducts == Products::saturating_pairs) {
       kernels.convolve = Isa::convolve;
       kernels.measure = Isa::measure;
@@ -124,18 +132,21 @@ class Generic {
   }
 
   /// Folds each pixel's taps with combine(total, the lanes' first byte, tap, vector).
-  template <class Combine>
-  static void reduce(const Gather& gather, Sums& sums, const Combine& combine) {
+  template <int kVectors = kPanelVectors, class Combine>
+  static void reduce(const Gather gather, Sums& sums, const Combine& combine) {
+    if constexpr (kVectors > 1) {
+      if (gather.vectors < kVectors) return reduce<kVectors - 1>(gather, sums, combine);
+    }
     for (int pixel = 0; pixel < gather.pixels; ++pixel) {
-      Ints totals[kPanelVectors] = {};
+      Ints totals[kVectors] = {};
       for (std::int64_t tap = 0; tap < gather.taps; ++tap) {
         const std::uint8_t* input = gather.memory + gather.offsets[tap * kChunk + pixel];
 #pragma GCC unroll 4
-        for (int v = 0; v < kPanelVectors; ++v)
+        for (int v = 0; v < kVectors; ++v)
           totals[v] = combine(totals[v], input + v * kLanes, tap, v);
       }
 #pragma GCC unroll 4
-      for (int v = 0; v < kPanelVectors; ++v) store(&sums[pixel * kPanel + v * kLanes], totals[v]);
+      for (int v = 0; v < kVectors; ++v) store(&sums[pixel * kPanel + v * kLanes], totals[v]);
     }
   }
 
@@ -180,6 +191,20 @@ class Generic {
     Bytes kept_;
     Bytes written_;
   };
+
+  static void copy_largest(const Gather& shared_gather, const Scatter& shared_to) {
+    const Gather gather = shared_gather;
+    const Scatter to = shared_to;
+    const LaneWriter write(to);
+    for (int pixel = 0; pixel < to.pixels; ++pixel) {
+      Bytes largest{};
+      for (std::int64_t tap = 0; tap < gather.taps; ++tap) {
+        const auto codes = load<Bytes>(gather.memory + gather.offsets[tap * kChunk + pixel]);
+        largest = codes > largest ? codes : largest;
+      }
+      write(to.memory + to.offsets[pixel], largest);
+    }
+  }
 
   template <bool kResidual, bool kLeaky>
   static void requantize_as(const Requants<std::int32_t>& shared, const Sums& sums,
@@ -226,6 +251,51 @@ class Generic {
       (to.leaky ? requantize_as<true, true> : requantize_as<true, false>)(requants, sums, to);
     } else {
       (to.leaky ? requantize_as<false, true> : requantize_as<false, false>)(requants, sums, to);
+    }
+  }
+
+  /// One vector of one pixel, from its sums on.
+  [[gnu::always_inline]] static Ints split_codes(const SplitRequants& requants, std::int64_t lane,
+                                                 Words sums, int pixel, const Scatter& to) {
+    const auto field = [lane](const std::int32_t* row) { return load<Ints>(row + lane); };
+    const Requants<std::int32_t>& it = requants.upper;
+    const Ints limit = Ints{} + (to.high_bytes != 0 ? 1 << 23 : 1 << 15);
+    const Ints t =
+        clamp(Ints(sums + Words(field(it.bias))) >> field(it.pre_shift), -limit, limit - 1);
+    const Ints factor = to.leaky ? (t < 0 ? field(it.negative_multiplier) : field(it.multiplier))
+                                 : field(it.multiplier);
+    Ints upper = (t >> kSplitBit) * factor + field(it.offset);
+    Ints lower = (t & ((1 << kSplitBit) - 1)) * factor + field(requants.lower_offset);
+    if (to.residual != nullptr) {
+      const std::uint8_t* from = to.residual + to.residual_offsets[pixel] + lane;
+      Ints residual = Isa::widen(from);
+      if (to.residual_high_bytes != 0) residual |= Isa::widen(from + to.residual_high_bytes) << 8;
+      upper += residual * field(it.residual_multiplier);
+      lower += residual * field(requants.lower_residual_multiplier);
+    }
+    return clamp((upper + (lower >> kSplitBit)) >> field(it.post_shift), Ints{} + to.low,
+                 Ints{} + to.high);
+  }
+
+  static void requantize_split(const SplitRequants& requants, const Sums& low,
+                               const std::int32_t* high, const Scatter& shared) {
+    const Scatter to = shared;
+    const LaneWriter write(to);
+    for (int pixel = 0; pixel < to.pixels; ++pixel) {
+      Ints low_bytes[kPanelVectors] = {}, high_bytes[kPanelVectors] = {};
+#pragma GCC unroll 4
+      for (int v = 0; v < kPanelVectors; ++v) {
+        if (v * kLanes >= to.end_lane) continue;
+        const std::int64_t index = pixel * kPanel + v * kLanes;
+        Words sums = load<Words>(&low[index]);
+        if (high != nullptr) sums += load<Words>(&high[index]) << 8;
+        const Ints codes = split_codes(requants, v * kLanes, sums, pixel, to);
+        low_bytes[v] = codes & 0xff;
+        high_bytes[v] = codes >> 8;
+      }
+      std::uint8_t* word = to.memory + to.offsets[pixel];
+      write(word, Isa::narrow(low_bytes));
+      if (to.high_bytes != 0) write(word + to.high_bytes, Isa::narrow(high_bytes));
     }
   }
 
