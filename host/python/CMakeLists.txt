@@ -13,7 +13,7 @@ set(package ${PROJECT_BINARY_DIR}/python/ferry)
 set_target_properties(ferry_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
 file(MAKE_DIRECTORY ${package})
-file(GLOB files CONFIGURE_DEPENDS ferry/*.py*)
+file(GLOB files CONFIGURE_DEPENDS ferry/*.py* ferry/py.typed)
 foreach(file IN LISTS files)
   cmake_path(GET file FILENAME name)
   file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)

@@ -115,7 +115,6 @@ def trained(data: Path) -> None:
 
 def applications(data: Path) -> None:
     """Keras's other families, with random weights."""
-    scaled = photos(data / "photos/validation", 96, 8)
     for name in (
         "MobileNetV2",
         "MobileNetV3Small",
@@ -126,6 +125,8 @@ def applications(data: Path) -> None:
         "NASNetMobile",
         "ConvNeXtTiny",
     ):
+        # At 96, its last maps have one pixel, and one ulp of input moves TensorFlow by 2e-4.
+        scaled = photos(data / "photos/validation", 299 if name == "InceptionV3" else 96, 8)
         takes_pixels = name in ("MobileNetV3Small", "EfficientNetB0", "ConvNeXtTiny")
         x = (scaled + 1) * 127.5 if takes_pixels else scaled
         build = getattr(keras.applications, name)
