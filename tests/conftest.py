@@ -6,9 +6,11 @@ import pytest
 from support.command import BUILD, DATA, Ferry
 from support.networks import COLOURS, colour_classifier, paint
 
-# Ray, which reads these on import, is to stay on loopback and report to nobody.
-os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-os.environ["RAY_worker_niceness"] = "0"  # Or a busy machine starves its workers.
+# Ray reads these on import. It is to stay on loopback, report to nobody, and not let a busy machine
+# starve its workers.
+os.environ |= dict.fromkeys(
+    ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "RAY_USAGE_STATS_ENABLED", "RAY_worker_niceness"], "0"
+)
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,14 @@
 ferry_component(emulator USES isa)
 
+# Under a sanitizer, -O3 takes minutes.
+if(NOT FERRY_SANITIZE)
+  set(optimise -O3)
+endif()
+
 # One file an instruction set. Which of them runs is decided at run time.
 function(add_kernels name)
   target_sources(ferry_emulator PRIVATE kernels/${name}.cpp)
-  set_source_files_properties(kernels/${name}.cpp PROPERTIES COMPILE_OPTIONS "-O3;${ARGN}")
+  set_source_files_properties(kernels/${name}.cpp PROPERTIES COMPILE_OPTIONS "${optimise};${ARGN}")
 endfunction()
 
 add_kernels(portable)
@@ -20,4 +25,4 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_kernels(neon_dot -march=armv8.2-a+dotprod)
 endif()
-set_source_files_properties(compute.cpp panel.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(compute.cpp panel.cpp PROPERTIES COMPILE_OPTIONS "${optimise}")

@@ -21,8 +21,8 @@ CROWD = 400
 def load(address: str, clients: int, seconds: float) -> Counter[int]:
     """How many answers of each status arrive in `seconds`, after one more to settle."""
     tensor = np.random.default_rng(0).standard_normal((1, 3, 224, 224), np.float32)
-    given = {"name": "input", "datatype": "FP32", "shape": tensor.shape}
-    given["parameters"] = {"binary_data_size": tensor.nbytes}
+    size = {"binary_data_size": tensor.nbytes}
+    given = {"name": "input", "datatype": "FP32", "shape": tensor.shape, "parameters": size}
     head = json.dumps({"inputs": [given], "parameters": {"binary_data_output": True}}).encode()
     body, headers = head + tensor.tobytes(), {"Inference-Header-Content-Length": str(len(head))}
     start = time.perf_counter() + 1
