@@ -46,7 +46,10 @@ void report_failure(Format format, const fs::path& path, const Error& error) {
 void push_tree(ClassifierStream& stream, const fs::path& root) {
   bool empty = true;
   FolderWalk walk(root);
-  for (; auto found = walk.next(); empty = false) stream.push(*std::move(found));
+  while (auto found = walk.next()) {
+    stream.push(*std::move(found));
+    empty = false;
+  }
   if (empty) {
     stream.push({root, Error(ErrorCode::not_found, root.string() + ": there is no image in it")});
   }

@@ -115,7 +115,7 @@ SampleSet draw_samples(const Network& network, const SampleFiles& files,
     }
   }
 
-  std::mt19937_64 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the draw must repeat.
+  std::mt19937_64 random(1);  // The draw must repeat.
   Indexes drawn = spread_over_folders(columns->front(), random);
   drawn.resize(std::min(drawn.size(), kMostSamples + holdout.value_or(kMostSamples)));
 

@@ -27,7 +27,8 @@ Requants<std::int32_t> wrapped(const Requants<std::int64_t>& wide) {
   return narrow;
 }
 
-SplitRequants split(Requants<std::int64_t> wide) {
+SplitRequants split(const Requants<std::int64_t>& requants) {
+  Requants<std::int64_t> wide = requants;
   SplitRequants parts{};
   const auto take_lower = [](std::int64_t& whole) {
     const auto lower = static_cast<std::int32_t>(whole & ((1 << kSplitBit) - 1));

@@ -85,7 +85,7 @@ Encodings choose_encodings(const Graph& graph, const std::vector<Layer>& layers,
 float grid_for(std::span<const float> numbers, int bits) {
   float largest = 0x1p-100F;
   for (const float number : numbers) largest = std::max(largest, std::abs(number));
-  return std::ldexp(1.F, std::ilogb(largest) + 1 - bits);
+  return std::ldexp(1.F, std::min(std::ilogb(largest), 127) + 1 - bits);
 }
 
 }  // namespace ferry

@@ -15,16 +15,17 @@ void observe(Statistics& seen, const Value& value, std::span<const float> elemen
   pool.for_each(value.shape[1], [&](std::int64_t channel) {
     float lowest = seen.lowest[channel];
     float highest = seen.highest[channel];
+    constexpr float kLargest = 0x1p100F;  // Leaves room for headroom and scaling.
     bool finite = true;
     for (std::int64_t i = channel * pixels; i < (channel + 1) * pixels; ++i) {
       lowest = std::min(lowest, elements[i]);
       highest = std::max(highest, elements[i]);
-      finite &= std::isfinite(elements[i]);
+      finite &= std::abs(elements[i]) < kLargest;
       seen.mean[i] += elements[i] * weight;
     }
     if (!finite) {
       fail(ErrorCode::invalid_data,
-           "\"{}\" is infinite or not a number while calibrating\n"
+           "\"{}\" is vast, infinite or not a number while calibrating\n"
            "check the model's weights and its preprocessing",
            value.name);
     }

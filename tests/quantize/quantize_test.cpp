@@ -165,6 +165,14 @@ TEST(Table, KeepsEveryBitOfNumbersAndNames) {
   EXPECT_TRUE(read_calibration_table(folder / "a").calibration == calibration);
 }
 
+TEST(Calibration, RefusesValuesWhoseRangeWouldOverflow) {
+  Builder b;
+  const Graph graph = b.finish({b.conv(b.input(1, 4, 4), 1)});
+  const Samples vast{1, [](std::size_t) { return Tensors{std::vector<float>(16, 1e37F)}; }};
+  EXPECT_TRUE(fails([&] { quantized(graph, vast, ActivationWidth::wide); }, ErrorCode::invalid_data,
+                    {"vast"}));
+}
+
 TEST(Table, NamesWhatIsWrongAndWhere) {
   const std::string head = "ferry-calibration 1\nweights \"ab\"\n";
   const std::pair<std::string, const char*> cases[] = {

@@ -52,7 +52,7 @@ struct Step {
     for (int quad = 0; quad < kQuads; ++quad) {
 #pragma GCC unroll 4
       for (int row = 0; row < kRows; ++row) {
-        const __m256i codes = broadcast(memory + offsets[row] + 4 * quad);
+        const __m256i codes = broadcast(memory + offsets[row] + std::int64_t{4} * quad);
 #pragma GCC unroll 4
         for (int v = 0; v < kVectors; ++v) {
           if (quad == 0) {
@@ -80,7 +80,7 @@ struct Step {
       __m256i codes[kRows];
 #pragma GCC unroll 4
       for (int row = 0; row < kRows; ++row)
-        codes[row] = broadcast(memory + offsets[row] + 4 * quad);
+        codes[row] = broadcast(memory + offsets[row] + std::int64_t{4} * quad);
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) {
         const auto add = [&](__m256i vector) __attribute__((always_inline)) {
