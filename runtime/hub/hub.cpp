@@ -176,7 +176,7 @@ std::string Hub::commit(const std::string& repository, const std::string& revisi
 std::optional<fs::path> Hub::fetch_if_any(const std::string& repository, const std::string& commit,
                                           const std::string& name) const {
   const PinnedFile file = {repository, commit, name};
-  const fs::path entry = path(file);
+  fs::path entry = path(file);
   if (is_file(entry)) {
     std::error_code ignored;
     const std::string blob = fs::read_symlink(entry, ignored).filename();

@@ -10,7 +10,7 @@ namespace {
 
 /// As one word of a shell command.
 std::string word(const fs::path& path) {
-  const std::string text = path.empty() ? "." : path.string();
+  std::string text = path.empty() ? "." : path.string();
   const std::string_view plain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./";
   if (text.find_first_not_of(plain) == std::string::npos) return text;

@@ -97,7 +97,7 @@ TEST(Convolution, MatchesItsDefinitionAcrossTileEdges) {
   expect_convolution({1, 2, 3, 1031}, {three, three}, 5, 1, false, random);
   expect_convolution({1, 2, 2, 601}, {three, {2, 2}}, 5, 1, true, random);
   expect_convolution({1, 3, 47, 41}, {}, 5, 1, false, random);
-  expect_convolution({1, 4, 3, 3}, {three, three}, 2 * 257, 2, false, random);
+  expect_convolution({1, 4, 3, 3}, {three, three}, std::int64_t{2} * 257, 2, false, random);
 }
 
 TEST(Dense, ABatchGivesWhatEachSampleGives) {

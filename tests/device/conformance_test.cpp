@@ -270,7 +270,9 @@ int wrong_answers_in_a_random_walk(const Device& device, std::uint32_t seed) {
         const Clock::duration timeout = rushed ? std::chrono::microseconds(20) : kPatience;
         jobs.emplace_back(unit.submit(program, upload(unit, program, input), timeout), input);
       } else if (choice < 9) {
-        program = device.load(copy_program(device.shape(), 4 + random() % 200 * 4), constants);
+        program = device.load(
+            copy_program(device.shape(), 4 + static_cast<std::int64_t>(random() % 200) * 4),
+            constants);
       } else if (choice < 10) {
         wrong += download(upload(unit, program, input)) != input;
       } else if (!jobs.empty()) {

@@ -26,7 +26,7 @@ bool has(const Json& object, const char* key) {
 
 template <class T>
 T get_or(const Json& object, const char* key, T otherwise) {
-  return has(object, key) ? object.at(key).get<T>() : otherwise;
+  return has(object, key) ? object.at(key).get<T>() : std::move(otherwise);
 }
 
 int side(double length) {

@@ -102,7 +102,7 @@ class Reader {
         return std::visit([](const auto& held) { return Attribute(held); },
                           read(*attribute.mutable_t()));
       case pb::AttributeProto::GRAPH: {
-        const auto body = std::make_shared<const Body>(read(*attribute.mutable_g()));
+        auto body = std::make_shared<const Body>(read(*attribute.mutable_g()));
         captures.insert(captures.end(), body->outputs.begin(), body->outputs.end());
         for (const Operation& inner : body->operations) {
           captures.insert(captures.end(), inner.inputs.begin(), inner.inputs.end());
