@@ -38,3 +38,7 @@ if(FERRY_SANITIZE)
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${FERRY_SANITIZE})
 endif()
+if(FERRY_SANITIZE MATCHES thread AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Its instrumentation makes GCC see uninitialised strings in std::variant.
+  add_compile_options(-Wno-maybe-uninitialized)
+endif()

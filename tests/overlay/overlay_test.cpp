@@ -29,7 +29,7 @@ Bytes payload(const Bytes& image, Kind kind) {
   return {bytes.begin(), bytes.end()};
 }
 
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
+std::string replaced(const std::string& text, std::string_view from, std::string_view to) {
   const std::size_t at = text.find(from);
   return text.substr(0, at).append(to).append(text, at + from.size());
 }
