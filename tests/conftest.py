@@ -1,10 +1,14 @@
 """Fixtures for the tests that drive the command. FERRY_BUILD names the build folder."""
 
 import os
+import signal
 
 import pytest
 from support.command import BUILD, DATA, Ferry
 from support.networks import COLOURS, colour_classifier, paint
+
+# A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Ray reads these on import. It is to stay on loopback, report to nobody, and not let a busy machine
 # starve its workers.
