@@ -268,10 +268,9 @@ struct Resize {
 };
 
 /// .ferry files hold an operator's place in this list: add at the end.
-using Operator =
-    std::variant<Conv, ConvTranspose, MaxPool, AveragePool, GlobalAveragePool, Upsample, Relu, Clip,
-                 LeakyRelu, PRelu, BatchNormalization, Add, Concat, Gemm, Reshape, Softmax,
-                 LogSoftmax, Unary, Binary, Reduce, ArgMax, MatMul, Lrn, Transpose, Slice, Gather,
-                 Pad, Resize>;
+using Operator = std::variant<Conv, ConvTranspose, MaxPool, AveragePool, GlobalAveragePool,
+                              Upsample, Relu, Clip, LeakyRelu, PRelu, BatchNormalization, Add,
+                              Concat, Gemm, Reshape, Softmax, LogSoftmax, Unary, Binary, Reduce,
+                              ArgMax, MatMul, Lrn, Transpose, Slice, Gather, Pad, Resize>;
 
 }  // namespace ferry
