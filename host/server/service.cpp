@@ -108,8 +108,9 @@ std::optional<Tensors> run(const Model& model, std::vector<std::vector<Input>> p
 
 }  // namespace
 
-void Service::add(const std::string& name, const Model& model, std::function<bool()> is_ready) {
-  models_.emplace(name, std::unique_ptr<Served>(new Served{model, std::move(is_ready), {}}));
+void Service::add(const std::string& name, const Model& model,
+                  const std::function<bool()>& is_ready) {
+  models_.try_emplace(name, model, is_ready);
 }
 
 HttpResponse Service::answer(HttpRequest& request) {
@@ -124,11 +125,11 @@ HttpResponse Service::answer(HttpRequest& request) {
   }
   const auto& [name, served] = *found;
   if (path.action == "/infer") {
-    return request.method == "POST" ? infer(request, name, *served) : wrong_method(request, "POST");
+    return request.method == "POST" ? infer(request, name, served) : wrong_method(request, "POST");
   }
   if (!path.action.empty() && path.action != "/ready") return no_route(request);
   if (!only_reads(request)) return wrong_method(request, "GET");
-  return path.action.empty() ? describe_model(name, served->model) : readiness(served->is_ready());
+  return path.action.empty() ? describe_model(name, served.model) : readiness(served.is_ready());
 }
 
 HttpResponse Service::answer_for_server(const HttpRequest& request) const {
@@ -140,10 +141,10 @@ HttpResponse Service::answer_for_server(const HttpRequest& request) const {
     response.body = R"({"live":true})";
   } else if (request.path == "/v2/health/ready") {
     response =
-        readiness(std::ranges::all_of(models_, [](auto& it) { return it.second->is_ready(); }));
+        readiness(std::ranges::all_of(models_, [](auto& it) { return it.second.is_ready(); }));
   } else if (request.path == "/metrics") {
     std::map<std::string, const Metrics*> metrics;
-    for (const auto& [name, served] : models_) metrics.emplace(name, &served->metrics);
+    for (const auto& [name, served] : models_) metrics.emplace(name, &served.metrics);
     response = {
         Status::ok, Metrics::text(metrics), {{"content-type", "text/plain; version=0.0.4"}}};
   } else {
@@ -156,8 +157,8 @@ HttpResponse Service::refuse(const HttpRequest& request, Status status, std::str
   const ModelPath path(request.path);
   if (const auto found = models_.find(path.name);
       found != models_.end() && path.action == "/infer") {
-    found->second->metrics.begin();
-    found->second->metrics.end(status, 0, 0);
+    found->second.metrics.begin();
+    found->second.metrics.end(status, 0, 0);
   }
   return failure(status, why);
 }

@@ -17,13 +17,16 @@ class Service : public Handler {
   explicit Service(std::uint64_t largest_answer) : largest_answer_(largest_answer) {}
 
   /// Only before it is served. `name` needs no escaping in a URL.
-  void add(const std::string& name, const Model& model, std::function<bool()> is_ready);
+  void add(const std::string& name, const Model& model, const std::function<bool()>& is_ready);
 
   HttpResponse answer(HttpRequest& request) override;
   HttpResponse refuse(const HttpRequest& request, Status status, std::string_view why) override;
 
  private:
   struct Served {
+    Served(const Model& opened, std::function<bool()> ready)
+        : model(opened), is_ready(std::move(ready)) {}
+
     Model model;
     std::function<bool()> is_ready;
     mutable Metrics metrics;
@@ -33,7 +36,7 @@ class Service : public Handler {
   HttpResponse infer(HttpRequest& request, const std::string& name, const Served& served) const;
 
   std::uint64_t largest_answer_;
-  std::map<std::string, std::unique_ptr<Served>, std::less<>> models_;
+  std::map<std::string, Served, std::less<>> models_;
 };
 
 }  // namespace ferry::server
