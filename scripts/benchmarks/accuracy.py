@@ -17,7 +17,7 @@ def log_softmax(logits: Batch) -> NDArray[np.float64]:
 
 
 def peer_logits(peer: str, model: Path, inputs: list[Batch]) -> Batch:
-    [run] = open_runs(peer, model, CORES, 1)
+    [run] = open_runs(peer, model, CORES, 1, exact=True)
     return np.concatenate([run(batch) for batch in inputs])
 
 

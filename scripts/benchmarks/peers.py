@@ -16,13 +16,19 @@ Run = Callable[[Batch], Batch]
 PEERS = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
 
 
-def open_runs(peer: str, model: Path, threads: int, streams: int) -> list[Run]:
-    """One function for each of `streams` callers, which share `threads` cores."""
+def open_runs(peer: str, model: Path, threads: int, streams: int, exact: bool = False) -> list[Run]:
+    """One function for each of `streams` callers, which share `threads` cores.
+
+    `exact` is for judging values, never time: it costs ONNX Runtime its fastest AVX2 kernels,
+    whose INT8 products saturate.
+    """
     if peer == "onnxruntime":
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads // streams
+        if exact:
+            options.add_session_config_entry("session.x64quantprecision", "1")
         session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         return [lambda batch: session.run(None, {"input": batch})[0]] * streams
 

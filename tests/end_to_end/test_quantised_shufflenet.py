@@ -1,8 +1,8 @@
 """A network that ONNX Runtime's tools quantised runs with its own scales."""
 
 import numpy as np
-import onnxruntime
 from PIL import Image, ImageOps
+from support.networks import reference_session
 
 
 def prepared(path):
@@ -16,9 +16,7 @@ def test_it_agrees_with_onnx_runtime(ferry, data):
     layers = ferry.json("inspect", model, "--device", "emu")["layers"]
     assert {row["placement"] for row in layers if row["op"] == "Conv"} == {"device"}
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model, options)
+    session = reference_session(model)
     photos = sorted(path for path in (data / "photos/validation").rglob("*") if path.is_file())
     x = np.stack([prepared(path) for path in photos])
     name = session.get_inputs()[0].name

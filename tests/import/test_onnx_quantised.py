@@ -57,7 +57,6 @@ U8, I8 = QuantType.QUInt8, QuantType.QInt8
     ],
 )
 def test_it_matches_onnx_runtime(ferry, tmp_path, body, form, activations, weights, per_channel):
-    # Seven-bit weights, because without VNNI the reference's own products saturate.
     model = quantise(
         tmp_path / "m.onnx",
         body,
@@ -65,7 +64,6 @@ def test_it_matches_onnx_runtime(ferry, tmp_path, body, form, activations, weigh
         activation_type=activations,
         weight_type=weights,
         per_channel=per_channel,
-        reduce_range=weights == I8,
     )
     x = noise(1, 8, 3, 12, 12)
     (expected,) = reference(model, x=x)
@@ -86,7 +84,6 @@ def test_the_device_gives_the_models_own_codes(ferry, tmp_path, form):
         quant_format=form,
         activation_type=U8,
         per_channel=True,
-        reduce_range=True,
     )
     x = noise(1, 8, 3, 12, 12)
     (expected,) = reference(model, x=x)

@@ -51,10 +51,16 @@ class Network:
         return path
 
 
-def reference(path, **inputs):
+def reference_session(path):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(path, options).run(None, inputs)
+    # Without this, its INT8 kernels saturate on a CPU that has AVX2 and no VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return onnxruntime.InferenceSession(path, options)
+
+
+def reference(path, **inputs):
+    return reference_session(path).run(None, inputs)
 
 
 def noise(seed, *shape):
