@@ -22,12 +22,19 @@ def test_the_rtl_gives_the_emulators_logits(shared_ferry):
     assert logits.tobytes() == expected.tobytes()
 
 
-def test_utilisation_and_its_estimate(shared_ferry):
-    measured = shared_ferry.json("bench", "resnet50", "--device", "rtl")
+@pytest.mark.parametrize(("batch", "claimed"), [(1, 92.7), (4, 94.3)], ids=["batch1", "batch4"])
+def test_the_readmes_utilisation_and_its_estimate(shared_ferry, batch, claimed):
+    measured = shared_ferry.json("bench", "resnet50", "--device", "rtl", "--batch", batch)
+    cycles = measured["cycles_per_image"]
     assert measured["macs_per_cycle"] == 4096
-    assert 4.087e9 / 4096 / measured["cycles_per_image"] >= 0.85
-    estimated = shared_ferry.json("inspect", "resnet50", "--batch", 1)["estimated_cycles"]
-    assert estimated == pytest.approx(measured["cycles_per_image"], rel=0.03)
+    utilisation = 4_087_136_256 / 4096 / cycles
+    assert round(100 * utilisation, 1) >= claimed
+    assert measured["utilisation"] == pytest.approx(utilisation)
+
+    parts = "useful", "padding_and_pooling", "weights", "transfers", "other"
+    assert sum(measured["cycles"][it] for it in parts) == pytest.approx(cycles, abs=len(parts))
+    estimated = shared_ferry.json("inspect", "resnet50", "--batch", batch)["estimated_cycles"]
+    assert estimated == pytest.approx(cycles, rel=0.03)
 
 
 def test_without_verilator_the_message_says_what_to_install(ferry, tmp_path):
