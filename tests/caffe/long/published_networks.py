@@ -12,14 +12,15 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 from support.command import BUILD, DATA, Ferry
 from support.networks import noise, reference, relative_error
 
 TIMM = "resnext50_32x4d", "densenet121", "mobilenetv2_100", "vgg16"
 SIDES = {"alexnet": 227, "caffenet": 227, "squeezenet": 227, "inception": 299, "resnet18": 32}
 LARGEST_ERROR = 0.05
-# Losing the input gives 1. On MobileNetV2, the worst here, ONNX Runtime's own INT8 gives 0.44.
-LARGEST_ERROR_OF_DIFFERENCE = 0.44
+LARGEST_ERROR_OF_DIFFERENCE = 0.25  # Losing the input gives 1.
+CALIBRATION_SAMPLES = 8
 
 
 def pictures(seed, count, side):
@@ -44,13 +45,30 @@ def export(name, path):
     torch.onnx.export(model.eval(), (torch.zeros(1, 3, 224, 224),), path, verbose=False)
 
 
+def difference_error(got, expected):
+    """Much of a random network's output is the same for any input. A difference leaves that out."""
+    return relative_error(got[0] - got[1], expected[0] - expected[1])
+
+
+def onnx_runtimes_int8(model, samples, x):
+    class Reader(CalibrationDataReader):
+        batches = ({"x": one[None]} for one in samples)
+
+        def get_next(self):
+            return next(self.batches, None)
+
+    quantised = model.with_name("int8.onnx")
+    quantize_static(model, quantised, Reader(), per_channel=True, activation_type=QuantType.QUInt8)
+    return np.concatenate([reference(quantised, x=one[None])[0] for one in x])
+
+
 def check(ferry, name, model, options, overlay):
     layers = ferry.json("inspect", model, *options, "--device", "emu")["layers"]
     places = [row["placement"] for row in layers if row["op"] == "Conv"]
     side = next((side for part, side in SIDES.items() if part in name), 224)
     x = pictures(0, 2, side)
-    # Calibrated on the inputs themselves: this checks the compiler, not the quantiser's foresight.
-    np.save(ferry.folder / "samples.npy", np.concatenate([x, pictures(2, 1, side)]))
+    samples = pictures(10, CALIBRATION_SAMPLES, side)
+    np.save(ferry.folder / "samples.npy", samples)
     quantising = "--calibrate", "samples.npy", "--holdout", 0, "--precision", "int8"
     ferry("compile", model, *options, *quantising, "-o", "net.ferry")
     expected = ferry.infer(model, x, *options, "--device", "cpu")
@@ -64,12 +82,15 @@ def check(ferry, name, model, options, overlay):
             np.log(scores) - np.log(scores).mean(1, keepdims=True) for scores in (got, expected)
         )
     error = relative_error(got, expected)
-    # Much of a random network's output is the same for any input. A difference leaves that out.
-    error_of_difference = relative_error(got[0] - got[1], expected[0] - expected[1])
-    good &= error < LARGEST_ERROR and error_of_difference < LARGEST_ERROR_OF_DIFFERENCE
+    error_of_difference, bound = difference_error(got, expected), LARGEST_ERROR_OF_DIFFERENCE
+    if error_of_difference >= bound and model.suffix == ".onnx":
+        # MobileNetV2's difference is a seventh of its output, so 8-bit rounding alone exceeds the
+        # bound. Such a network must do better than another quantiser does from the same samples.
+        bound = difference_error(onnx_runtimes_int8(model, samples, x), expected)
+    good &= error < LARGEST_ERROR and error_of_difference < bound
     line = f"{name:50} {places.count('device'):3} of {len(places):3} on the device, "
     line += f"outputs of {expected.std():.2f} off by {error:.1%}, "
-    line += f"their difference by {error_of_difference:.1%}"
+    line += f"their difference by {error_of_difference:.1%} (limit {bound:.1%})"
     if overlay:
         emu, rtl = (
             ferry.infer("net.ferry", x[:1], "--device", device, "--overlay", overlay)
