@@ -13,6 +13,10 @@ include(cmake/Component.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(host)
+if(PROJECT_IS_TOP_LEVEL)
+  # For the tests, and for scripts/virtual-card, which builds it when it is needed.
+  add_subdirectory(tests/virtual_card)
+endif()
 
 if(FERRY_INSTALL)
   include(cmake/Install.cmake)

@@ -1,11 +1,14 @@
-# ferry_component(NAME [USES component...] [LINKS library...])
+# ferry_component(NAME [COLD] [USES component...] [LINKS library...])
 #
 # Builds the current folder's sources as ferry_NAME. Each component has an include root of its own,
 # holding one link to its folder, so "other/header.h" is found only if `other` is among USES.
 function(ferry_component name)
-  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
+  cmake_parse_arguments(ARG "COLD" "" "USES;LINKS" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(ferry_${name} STATIC ${sources})
+  if(ARG_COLD)
+    ferry_cold(ferry_${name})
+  endif()
 
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/runtime ${CMAKE_CURRENT_SOURCE_DIR})
   set(root ${PROJECT_BINARY_DIR}/components/${name})

@@ -14,7 +14,7 @@ function(ferry_schemas target)
       DEPENDS ${schema}
       VERBATIM)
     target_sources(${target} PRIVATE ${folder}/${name}.pb.cc)
-    set_source_files_properties(${folder}/${name}.pb.cc PROPERTIES COMPILE_OPTIONS "-w;-O1")
+    set_source_files_properties(${folder}/${name}.pb.cc PROPERTIES COMPILE_OPTIONS "-w;-Og")
   endforeach()
   target_include_directories(${target} SYSTEM PRIVATE ${folder})
   target_link_libraries(${target} PRIVATE protobuf::libprotobuf)

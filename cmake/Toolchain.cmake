@@ -18,6 +18,15 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+# A target's files are compiled together, since most of a file's time goes to the same headers and
+# templates. So names that are private to a file must still be unique in their folder's namespace.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # It takes each of those files for a header.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
@@ -25,6 +34,10 @@ endif()
 
 # Fused multiply-adds would make quantised weights differ from one CPU to the next.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(FERRY_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL Debug)
+  add_compile_definitions(FERRY_ASSERTIONS)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
   # GCC 12 sees overlapping copies in ordinary std::string code.
   add_compile_options(-Wno-restrict)
@@ -42,3 +55,11 @@ if(FERRY_SANITIZE MATCHES thread AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # Its instrumentation makes GCC see uninitialised strings in std::variant.
   add_compile_options(-Wno-maybe-uninitialized)
 endif()
+
+# ferry_cold(TARGET)
+#
+# For code that runs once for a model, and not once for each image or weight. It gets the
+# optimisations that are quick to apply.
+function(ferry_cold target)
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Og>)
+endfunction()

@@ -79,7 +79,7 @@ def lines(description: Description) -> Iterator[str]:
     yield "#include <array>\n#include <cstdint>\n#include <string_view>\n"
     yield '#include "isa/field.h"\n'
     yield "namespace ferry::isa {\n"
-    for constant in description.constants:
+    for constant in [*description.constants, *description.timing]:
         yield from comment(constant.doc)
         yield f"inline constexpr std::int64_t {constant_name(constant.name)} = {constant.value};"
     yield ""

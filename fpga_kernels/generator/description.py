@@ -54,6 +54,7 @@ class Argument:
 @dataclass(frozen=True)
 class Description:
     constants: list[Named]
+    timing: list[Named]
     enums: dict[str, Enum]
     records: dict[str, Record]
     kernel: str
@@ -84,6 +85,7 @@ def read(path: Path) -> Description:
     kernel = source["kernel"]
     return Description(
         constants=[Named(name, *row) for name, row in source["constants"].items()],
+        timing=[Named(name, *row) for name, row in source["timing"].items()],
         enums=enums,
         records=records,
         kernel=kernel["name"],

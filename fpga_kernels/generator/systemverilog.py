@@ -68,7 +68,7 @@ def lines(description: Description) -> Iterator[str]:
     yield f"// {NOTICE}"
     yield "// A packed struct starts at its top bit, so fields are listed last first."
     yield "package ferry_isa_pkg;\n"
-    for constant in description.constants:
+    for constant in [*description.constants, *description.timing]:
         yield f"  // {constant.doc}"
         yield f"  localparam int {camel(constant.name)} = {constant.value};"
     yield ""

@@ -2,6 +2,7 @@
 //
 // Cycle -1 reads the slot, 0 brings the dot product, 1 combines the two, and 2 writes the slot.
 module ferry_accumulator
+  import ferry_isa_pkg::*;
   import ferry_pkg::*;
 #(
   parameter int Slots = 1024

@@ -4,6 +4,7 @@
 // the compute pipeline never stalls. The residual, loads and stores follow, in that order. Two
 // users that walk consecutive words collide at most once: the loser then trails by a bank.
 module ferry_activations
+  import ferry_isa_pkg::*;
   import ferry_pkg::*;
 #(
   parameter int Lanes = 64,

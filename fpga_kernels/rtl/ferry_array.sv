@@ -3,6 +3,7 @@
 // A word climbs the DSP chains one link a cycle. A new tile comes as 16 slices, one for each link,
 // and climbs just ahead of the first word that it is for, so passes follow each other with no gap.
 module ferry_array
+  import ferry_isa_pkg::*;
   import ferry_pkg::*;
 #(
   parameter int Lanes = 64,

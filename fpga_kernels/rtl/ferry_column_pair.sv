@@ -1,6 +1,7 @@
 // Two of the array's columns: a chain of DSPs for every 16 lanes, and the sum of the chains.
 // Lane l is link l / Chains of chain l % Chains, and runs that many cycles behind lane 0.
 module ferry_column_pair
+  import ferry_isa_pkg::*;
   import ferry_pkg::*;
 #(
   parameter int Lanes = 64,

@@ -41,8 +41,6 @@ module ferry_compute
   localparam int LineBytes = line_bytes(Columns);
   localparam int RecordsPerLine = LineBytes / RequantBytes;
   localparam int SlotBits = $clog2(Accumulators);
-  // Lets the residual reader get far enough ahead to lose a bank conflict unnoticed.
-  localparam int ResidualLead = 4;
 
   // ---- From the instruction to dot products ----
 

@@ -34,7 +34,7 @@ module ferry_core
 );
   // The weight fetcher sees only queued instructions, so a large ring needs long queues.
   localparam int QueueDepth = WeightBytes >= 1 << 18 ? 512 : 16;
-  localparam int InFlight = 8;
+  localparam int InFlight = InstructionsInFlight;
 
   // ---- Queues ----
 

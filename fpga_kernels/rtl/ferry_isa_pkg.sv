@@ -8,6 +8,34 @@ package ferry_isa_pkg;
   localparam int BeatBytes = 64;
   // Most products, or pooled values, in one sum.
   localparam int MaxProducts = 65536;
+  // A burst stays within an aligned block of this many beats, and so never crosses 4 KiB.
+  localparam int BurstBeats = 16;
+  // Most beats that the read port has asked for and not yet had.
+  localparam int BeatsInFlight = 256;
+  // Most instructions that are fetched and not yet dealt to a queue.
+  localparam int InstructionsInFlight = 8;
+  // Most bursts of loads that are asked for and not yet written.
+  localparam int LoadBurstsInFlight = 32;
+  // With fewer weights in stock, or under half of the ring, weights go before loads.
+  localparam int LowRingBytes = 32768;
+  // Pixels that the residual reader may be ahead: the pipeline's length, and some lead.
+  localparam int ResidualDepth = 64;
+  // Its head start in cycles, which lets it lose a bank conflict unnoticed.
+  localparam int ResidualLead = 4;
+  // DSPs in one cascade. Two packed sums of 16 products are the most that stay apart.
+  localparam int ChainLength = 16;
+  // Cycles that the ring takes to read out a block's Requant records.
+  localparam int HeaderCycles = 4;
+  // From a granted read of activation memory to its word.
+  localparam int ActivationLatency = 5;
+  // From the sequencer's registers to the array's input: 4 more than activation_latency.
+  localparam int ReaderLatency = 9;
+  // From the array's input to its sums: 4 more than chain_length.
+  localparam int ArrayLatency = 20;
+  // From reading an accumulator until its new value can be read.
+  localparam int AccumulatorLoop = 4;
+  // From a finished sum to its code.
+  localparam int RequantLatency = 8;
 
   // What an instruction does. Any other value, 0 included, is a fault.
   typedef enum logic [7:0] {

@@ -25,7 +25,7 @@ module ferry_load
   output logic [8*Lanes-1:0] word_o,
   input  logic               granted_i
 );
-  localparam int Bursts = 32;
+  localparam int Bursts = LoadBurstsInFlight;
   localparam int BeatWords = BeatBytes / Lanes;
 
   logic burst_valid, walker_idle;

@@ -7,8 +7,6 @@ package ferry_pkg;
   // ---- Card memory ----
 
   localparam int BeatBits = 8 * BeatBytes;
-  // A burst stays within an aligned block of this many beats, and so never crosses 4 KiB.
-  localparam int BurstBeats = 16;
 
   typedef logic [BeatBits-1:0] beat_t;
 
@@ -71,9 +69,6 @@ package ferry_pkg;
 
   // ---- Activation memory ----
 
-  // Cycles from a granted read to its word.
-  localparam int ActivationLatency = 5;
-
   // The top bit sticks once set, so that an address which overflows stays out of range.
   typedef logic [24:0] word_address_t;
 
@@ -107,17 +102,6 @@ package ferry_pkg;
   endfunction
 
   // ---- The compute pipeline ----
-
-  // DSPs in one cascade. Two packed sums of 16 products are the most that stay apart.
-  localparam int ChainLength = 16;
-  // Cycles that the ring takes to read out a block's Requant records.
-  localparam int HeaderCycles = 4;
-  // From the sequencer's registers to the array's input, and from there to its sums.
-  localparam int ReaderLatency = ActivationLatency + 4;
-  localparam int ArrayLatency = ChainLength + 4;
-  // From reading an accumulator until its new value can be read.
-  localparam int AccumulatorLoop = 4;
-  localparam int RequantLatency = 8;
 
   localparam int DotBits = 21;  // 64 products of two bytes.
   localparam int SumBits = 40;  // MaxProducts products of a wide code and a byte.

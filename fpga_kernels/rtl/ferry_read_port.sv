@@ -3,6 +3,7 @@
 // Shares the AXI read channels among the program, loads and weights. Each asks only for what it
 // has room for, so read data is never refused, and bursts drain even while the core is in reset.
 module ferry_read_port
+  import ferry_isa_pkg::*;
   import ferry_pkg::*;
 (
   input  logic clk_i,
@@ -30,7 +31,7 @@ module ferry_read_port
 );
   localparam int MaxBursts = 32;
   // Enough to cover memory's latency. More would only delay a load behind weights.
-  localparam int MaxBeats = 256;
+  localparam int MaxBeats = BeatsInFlight;
 
   typedef struct packed {
     logic [Readers-1:0] reader;

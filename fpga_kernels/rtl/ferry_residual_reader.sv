@@ -29,7 +29,7 @@ module ferry_residual_reader
   output logic [8*Columns-1:0] high_bytes_o,
   input  logic                 pop_i
 );
-  localparam int Depth = 64;  // The compute pipeline's length, and some lead.
+  localparam int Depth = ResidualDepth;
   localparam int BlockBits = 8 * Columns;
   typedef logic [$clog2(Depth):0] level_t;
 

@@ -38,7 +38,7 @@ module ferry_ring
   localparam int SlicesPerLine = LineBytes / SliceBytes;
   localparam int HeaderLines = Columns * RequantBytes / LineBytes;
   localparam int TileLines = Lanes * Columns / LineBytes;
-  localparam int LowLines = (Bytes < 65536 ? Bytes / 2 : 32768) / LineBytes;
+  localparam int LowLines = (Bytes / 2 < LowRingBytes ? Bytes / 2 : LowRingBytes) / LineBytes;
   localparam int RamLatency = ReaderLatency - 5;
 
   typedef logic [$clog2(Lines)-1:0] line_t;

@@ -7,6 +7,7 @@ target_include_directories(ferry_cli PRIVATE ${PROJECT_SOURCE_DIR}/host)
 target_compile_definitions(ferry_cli PRIVATE FERRY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ferry_cli PRIVATE ferry_api ferry_cycles ferry_overlay ferry_server CLI11::CLI11)
 set_target_properties(ferry_cli PROPERTIES OUTPUT_NAME ferry)
+ferry_cold(ferry_cli)
 
 # Optimising CLI11 takes half a minute, to save a millisecond.
 set_source_files_properties(parse.cpp PROPERTIES COMPILE_OPTIONS -O0)

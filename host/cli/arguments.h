@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "api/loader.h"
 #include "ferry/options.h"
+#include "load/extras.h"
 #include "server/http.h"
 
 namespace ferry::cli {
@@ -22,7 +22,7 @@ struct Arguments {
 
   std::string model = "resnet50";
   Options options;
-  api::Extras extras;
+  load::Extras extras;
   std::string trace;
 
   std::vector<std::string> paths;

@@ -8,11 +8,12 @@
 #include "cli/report.h"
 #include "cli/running.h"
 #include "cli/work.h"
+#include "quantize/calibration.h"
 
 namespace ferry::cli {
 namespace {
 
-using engine::Clock;
+using execute::Clock;
 using Seconds = std::chrono::duration<double>;
 
 double milliseconds(Clock::duration time) { return 1e3 * Seconds(time).count(); }
@@ -22,20 +23,20 @@ class Load {
  public:
   Load(SessionPointer session, const std::vector<std::string>& paths)
       : session_(std::move(session)) {
-    if (!paths.empty()) images_ = list_images(paths.front());
-    for (std::vector<float>& tensor : noise_samples(session_->graph()).read(0)) {
+    if (!paths.empty()) images_ = data::list_images(paths.front());
+    for (std::vector<float>& tensor : quantize::noise_samples(session_->graph()).read(0)) {
       tensors_.emplace_back(SharedArray<float>(std::move(tensor)));
     }
   }
 
   void submit(std::int64_t samples) {
-    std::vector<engine::Request> requests(samples, {.inputs = tensors_, .deliver = deliver()});
-    for (engine::Request& request : requests) {
+    std::vector<execute::Request> requests(samples, {.inputs = tensors_, .deliver = deliver()});
+    for (execute::Request& request : requests) {
       if (images_.empty()) break;
-      request.inputs.front() =
-          engine::Picture{images_[next_image_++ % images_.size()], &session_->picture_input(0)};
+      request.inputs.front() = execute::ImageSource{images_[next_image_++ % images_.size()],
+                                                    &session_->picture_input(0)};
     }
-    for (auto& claim : api::submit(session_, std::move(requests), engine::WhenFull::wait)) {
+    for (auto& claim : api::submit(session_, std::move(requests), execute::WhenFull::wait)) {
       futures_.push_back(api::future_of(std::move(claim), std::make_shared<bool>()));
     }
   }
@@ -46,14 +47,14 @@ class Load {
 
  private:
   /// A classifier's work includes finding its best classes.
-  [[nodiscard]] std::function<void(std::int64_t, engine::Outputs)> deliver() const {
-    return [model = session_.get()](std::int64_t /*sample*/, engine::Outputs outputs) {
+  [[nodiscard]] std::function<void(std::int64_t, execute::Outputs)> deliver() const {
+    return [model = session_.get()](std::int64_t /*sample*/, execute::Outputs outputs) {
       if (model->scores) static_cast<void>(model->scores->best(outputs.front(), 5));
     };
   }
 
   SessionPointer session_;
-  std::vector<engine::Source> tensors_;
+  std::vector<execute::Source> tensors_;
   std::vector<std::filesystem::path> images_;
   std::size_t next_image_ = 0;
   std::deque<Future<bool>> futures_;
@@ -63,7 +64,7 @@ struct Measurement {
   std::vector<double> latencies;  // In milliseconds, ascending.
   std::int64_t images = 0;
   Clock::duration time{};
-  engine::Totals totals;
+  execute::Totals totals;
 
   [[nodiscard]] double latency(double quantile) const {
     const double rank = std::ceil(quantile * static_cast<double>(latencies.size()));
@@ -76,17 +77,18 @@ struct Measurement {
 };
 
 /// The simulator is slow, and its cycles are the same each time.
-Measurement measure_one_batch(Load& load, engine::Engine& engine) {
+Measurement measure_one_batch(Load& load, execute::Executor& executor) {
   const Clock::time_point start = Clock::now();
-  load.submit(engine.concurrency().batch);
+  load.submit(executor.concurrency().batch);
   load.wait_until_only(0);
   const Clock::duration time = Clock::now() - start;
-  return {{milliseconds(time)}, engine.concurrency().batch, time, engine.timeline().take_totals()};
+  return {
+      {milliseconds(time)}, executor.concurrency().batch, time, executor.timeline().take_totals()};
 }
 
 /// A third of the time goes to one request at a time, and the rest to a full queue.
 Measurement measure(Load& load, detail::Session& session, Seconds budget) {
-  const engine::Concurrency concurrency = session.engine.concurrency();
+  const execute::Concurrency concurrency = session.executor.concurrency();
   const auto time_of = [&](std::int64_t samples) {
     const Clock::time_point start = Clock::now();
     load.submit(samples);
@@ -109,7 +111,7 @@ Measurement measure(Load& load, detail::Session& session, Seconds budget) {
   // In rounds of a batch for each worker, so that all are busy to the end.
   const std::int64_t round = concurrency.batch * concurrency.workers;
   time_of(round);
-  session.engine.timeline().take_totals();
+  session.executor.timeline().take_totals();
   const Clock::time_point start = Clock::now();
   do {
     load.submit(round);
@@ -119,29 +121,30 @@ Measurement measure(Load& load, detail::Session& session, Seconds budget) {
   } while (Clock::now() - start < budget * 2 / 3);
   load.wait_until_only(0);
   result.time = Clock::now() - start;
-  result.totals = session.engine.timeline().take_totals();
+  result.totals = session.executor.timeline().take_totals();
   return result;
 }
 
 /// The stage with the most time for each thread or unit that can do it.
-std::string_view bottleneck(const detail::Session& session, const engine::Totals& totals) {
+std::string_view bottleneck(const detail::Session& session, const execute::Totals& totals) {
   auto times = totals.time;
   if (session.device == "xrt" || session.device == "opencl") {
-    auto& compute = times[static_cast<std::size_t>(engine::Activity::compute)];
-    const auto on_card = std::exchange(compute, {}) / session.engine.setup().device->units().size();
+    auto& compute = times[static_cast<std::size_t>(execute::Activity::compute)];
+    const auto on_card =
+        std::exchange(compute, {}) / session.executor.setup().device->units().size();
     const auto on_host = std::reduce(times.begin(), times.end());
-    if (on_card > on_host / session.engine.setup().pool->threads()) return "compute";
+    if (on_card > on_host / session.executor.setup().pool->threads()) return "compute";
   }
-  return engine::kActivityNames[std::ranges::max_element(times) - times.begin()];
+  return execute::kActivityNames[std::ranges::max_element(times) - times.begin()];
 }
 
 void add_stages(const detail::Session& session, const Measurement& measured, Report& report) {
   Fields stages;
   Table table{{"stage", "ms_an_image"}};
-  for (std::size_t i = 0; i < engine::kActivityNames.size(); ++i) {
+  for (std::size_t i = 0; i < execute::kActivityNames.size(); ++i) {
     const double time = measured.per_image(milliseconds(measured.totals.time[i]));
-    stages.emplace_back(engine::kActivityNames[i], time);
-    if (time > 0) table.rows.push_back({engine::kActivityNames[i], Datum::fixed(time, 3)});
+    stages.emplace_back(execute::kActivityNames[i], time);
+    if (time > 0) table.rows.push_back({execute::kActivityNames[i], Datum::fixed(time, 3)});
   }
   Fields jobs(measured.totals.jobs.begin(), measured.totals.jobs.end());
   const std::string_view slowest = bottleneck(session, measured.totals);
@@ -153,7 +156,7 @@ void add_stages(const detail::Session& session, const Measurement& measured, Rep
 
 void add_cycles(const detail::Session& session, const Measurement& measured, Report& report) {
   const isa::Status& counters = measured.totals.counters;
-  const isa::EngineShape& shape = session.engine.plan().shape;
+  const isa::EngineShape& shape = session.executor.plan().shape;
   const std::int64_t peak = shape.lanes * shape.columns;
   const auto per_image = [&](std::int64_t cycles) {
     return measured.per_image(static_cast<double>(cycles));
@@ -193,13 +196,13 @@ Exit bench_command(const Arguments& arguments) {
   const SessionPointer session = open_session(timed);
   const bool simulated = session->device == "rtl";
   Load load(session, arguments.paths);
-  const Measurement measured = simulated ? measure_one_batch(load, session->engine)
+  const Measurement measured = simulated ? measure_one_batch(load, session->executor)
                                          : measure(load, *session, Seconds(arguments.seconds));
   write_trace(arguments, *session);
 
   const double rate = static_cast<double>(measured.images) / Seconds(measured.time).count();
-  const int threads = session->engine.setup().pool->threads();
-  const std::int64_t batch = session->engine.concurrency().batch;
+  const int threads = session->executor.setup().pool->threads();
+  const std::int64_t batch = session->executor.concurrency().batch;
   const double p50 = measured.latency(0.5);
   const double p99 = measured.latency(0.99);
   Report report{{{"images_per_second", rate},

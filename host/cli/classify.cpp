@@ -45,7 +45,7 @@ void report_failure(Format format, const fs::path& path, const Error& error) {
 
 void push_tree(ClassifierStream& stream, const fs::path& root) {
   bool empty = true;
-  FolderWalk walk(root);
+  data::FolderWalk walk(root);
   while (auto found = walk.next()) {
     stream.push(*std::move(found));
     empty = false;

@@ -1,18 +1,21 @@
 #include <algorithm>
 #include <map>
 
-#include "api/setup.h"
 #include "base/fail.h"
 #include "base/text.h"
-#include "cli/agreement.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/report.h"
 #include "cli/running.h"
+#include "load/loader.h"
+#include "load/setup.h"
 #include "quantize/quantize.h"
+#include "tasks/values.h"
 
 namespace ferry::cli {
 namespace {
+
+using tasks::Difference;
 
 /// A layer whose result can be seen on both sides.
 struct Probe {
@@ -42,13 +45,13 @@ std::vector<Probe> choose_probes(const Graph& quantized, const Graph& floating) 
   return probes;
 }
 
-Model open_probed(Graph graph, const std::vector<Probe>& probes, engine::Setup setup) {
+Model open_probed(Graph graph, const std::vector<Probe>& probes, execute::Setup setup) {
   const auto values = results_by_name(graph);
   graph.outputs.clear();
   for (const Probe& probe : probes) graph.outputs.push_back(values.at(probe.value));
   setup.batch = 1;
   return api::model_of(
-      std::make_shared<detail::Session>(Network{std::move(graph)}, Labels{}, setup));
+      std::make_shared<detail::Session>(Network{std::move(graph)}, data::Labels{}, setup));
 }
 
 /// Two engines must give the same bytes, so the first layer that differs is a fault.
@@ -116,23 +119,23 @@ Exit compare_command(const Arguments& arguments) {
   Options other = options;
   (options.device == "cpu" ? options : other).device = arguments.against;
   if (options.device == "cpu") fail(ErrorCode::invalid_argument, "both devices are cpu");
-  const engine::Setup setup = api::open_setup(options);
-  const engine::Setup other_setup = api::open_setup(other);
+  const execute::Setup setup = load::open_setup(options);
+  const execute::Setup other_setup = load::open_setup(other);
   const bool with_float = !other_setup.device;
 
-  api::Loader loader(arguments.model, options, arguments.extras, setup);
+  load::Loader loader(arguments.model, options, arguments.extras, setup);
   const Network network = loader.quantized();
   const Graph& graph = network.graph;
   if (arguments.paths.size() != graph.inputs.size()) {
     fail(ErrorCode::invalid_argument, "{}: give one path for each of its {} inputs, in order",
          arguments.model, graph.inputs.size());
   }
-  if (with_float && loader.is_compiled()) {
+  if (with_float && loader.source().is_compiled()) {
     tell("a .ferry file has only its rounded weights: compare its source to see their share");
   }
-  const Samples samples =
-      api::draw_samples(network, {arguments.paths.begin(), arguments.paths.end()}, 0, *setup.pool,
-                        tell)
+  const quantize::Samples samples =
+      load::draw_samples(network, {arguments.paths.begin(), arguments.paths.end()}, 0, *setup.pool,
+                         tell)
           .fitted;
 
   const Graph other_graph = with_float ? loader.floating().graph : graph;
@@ -140,7 +143,7 @@ Exit compare_command(const Arguments& arguments) {
   const Model model = open_probed(graph, probes, setup);
   const Model reference = open_probed(other_graph, probes, other_setup);
   std::optional<Model> rounded;
-  if (with_float) rounded = open_probed(dequantize(graph), probes, other_setup);
+  if (with_float) rounded = open_probed(quantize::dequantize(graph), probes, other_setup);
 
   const std::size_t count = std::min<std::size_t>(samples.count, arguments.samples);
   for (std::size_t sample = 0; sample < count; ++sample) {

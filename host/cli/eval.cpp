@@ -11,22 +11,7 @@
 namespace ferry::cli {
 namespace {
 
-struct Tally {
-  std::int64_t images = 0;
-  std::int64_t top1 = 0;
-  std::int64_t top5 = 0;
-
-  void add(const Predictions& top, std::int64_t truth) {
-    const auto found = std::ranges::find(top, truth, &Prediction::index);
-    ++images;
-    top1 += found == top.begin() ? 1 : 0;
-    top5 += found != top.end() ? 1 : 0;
-  }
-
-  [[nodiscard]] double share(std::int64_t hits) const {
-    return static_cast<double>(hits) / static_cast<double>(images);
-  }
-};
+using tasks::Tally;
 
 /// `shifts` counts, for each difference, the images whose answer is their truth plus that.
 void warn_if_suspect(const Tally& all, std::int64_t classes,
@@ -46,7 +31,7 @@ void warn_if_suspect(const Tally& all, std::int64_t classes,
                    100 * all.share(all.top1), 100 * chance, advice));
 }
 
-Table class_table(const std::map<std::int64_t, Tally>& by_class, const Labels& labels) {
+Table class_table(const std::map<std::int64_t, Tally>& by_class, const data::Labels& labels) {
   Table table{{"index", "images", "top1", "top5", "label"}};
   for (const auto& [index, tally] : by_class) {
     table.rows.push_back({index, tally.images, Datum::fraction(tally.share(tally.top1)),
@@ -70,7 +55,7 @@ void keep_worst(std::map<std::int64_t, Tally>& by_class, std::size_t count) {
 
 Exit eval_command(const Arguments& arguments) {
   const SessionPointer session = open_session(arguments);
-  std::vector<LabelledImage> images;
+  std::vector<data::LabelledImage> images;
   Tally all;
   std::map<std::int64_t, Tally> by_class;
   std::map<std::int64_t, std::int64_t> shifts;
@@ -90,7 +75,7 @@ Exit eval_command(const Arguments& arguments) {
 
   const std::int64_t classes = session->scores.value().classes;
   images = read_truth(arguments, arguments.paths.front(), classes, session->labels);
-  for (const LabelledImage& image : images) stream.push({image.path});
+  for (const data::LabelledImage& image : images) stream.push({image.path});
   stream.drain();
   write_trace(arguments, *session);
   if (all.images == 0) fail(ErrorCode::invalid_data, "no image could be classified");

@@ -5,18 +5,14 @@
 #include "cli/console.h"
 #include "cli/report.h"
 #include "cli/running.h"
+#include "tasks/segment.h"
 
 namespace ferry::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Pixels of one class.
-struct Overlap {
-  std::int64_t truth = 0;
-  std::int64_t answer = 0;
-  std::int64_t both = 0;
-};
+using tasks::Overlap;
 
 double ratio(std::int64_t part, std::int64_t whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
@@ -32,8 +28,9 @@ fs::path mask_path(const Arguments& arguments, const fs::path& image) {
 }
 
 /// Checks every pixel as it is stored, before resizing could lose a stray one.
-Mask read_checked_mask(const Arguments& arguments, const fs::path& path, std::int64_t classes) {
-  Mask mask = read_mask(path);
+image::Mask read_checked_mask(const Arguments& arguments, const fs::path& path,
+                              std::int64_t classes) {
+  image::Mask mask = image::read_mask(path);
   for (std::size_t i = 0; i < mask.classes.size(); ++i) {
     const std::int64_t value = mask.classes[i];
     const std::int64_t label = value + arguments.label_offset;
@@ -47,7 +44,7 @@ Mask read_checked_mask(const Arguments& arguments, const fs::path& path, std::in
   return mask;
 }
 
-void add_overlaps(const Arguments& arguments, const Mask& truth, const Mask& answer,
+void add_overlaps(const Arguments& arguments, const image::Mask& truth, const image::Mask& answer,
                   std::vector<Overlap>& overlaps) {
   for (std::size_t i = 0; i < truth.classes.size(); ++i) {
     if (truth.classes[i] == arguments.ignore) continue;
@@ -66,7 +63,7 @@ Report report_on(const std::vector<Overlap>& overlaps, std::int64_t images, std:
   for (std::size_t index = 0; index < overlaps.size(); ++index) {
     const auto [truth, answer, both] = overlaps[index];
     if (truth + answer == 0) continue;
-    const double iou = ratio(both, truth + answer - both);
+    const double iou = overlaps[index].intersection_over_union();
     iou_sum += iou;
     all.truth += truth;
     all.both += both;
@@ -95,7 +92,7 @@ Report report_on(const std::vector<Overlap>& overlaps, std::int64_t images, std:
 Exit eval_masks_command(const Arguments& arguments) {
   const SessionPointer session = open_session(arguments);
   const Graph& graph = session->graph();
-  const auto map = api::class_map_of(graph, graph.outputs.front());
+  const auto map = tasks::class_map_of(graph, graph.outputs.front(), session->task);
   if (!map || graph.outputs.size() != 1) {
     fail(ErrorCode::invalid_argument,
          "{}: --masks needs a model whose one output has a class for each pixel\n"
@@ -107,7 +104,7 @@ Exit eval_masks_command(const Arguments& arguments) {
   }
 
   const Model model = api::model_of(session);
-  const std::vector<fs::path> images = list_images(arguments.paths.front());
+  const std::vector<fs::path> images = data::list_images(arguments.paths.front());
   std::vector<Overlap> overlaps(map->classes);
   std::deque<Future<std::vector<Tensor>>> futures;
   std::int64_t failed = 0;
@@ -116,10 +113,10 @@ Exit eval_masks_command(const Arguments& arguments) {
       futures.push_back(model.submit({Image(images[i + futures.size()])}));
     }
     try {
-      const Mask truth =
+      const image::Mask truth =
           read_checked_mask(arguments, mask_path(arguments, images[i]), map->classes);
       add_overlaps(arguments,
-                   fit_mask(truth, session->preprocessing.value(), map->height, map->width),
+                   image::fit_mask(truth, session->preprocessing.value(), map->height, map->width),
                    map->mask(futures.front().get().front().values), overlaps);
     } catch (const Error& error) {
       tell_failure(images[i], error);

@@ -11,6 +11,7 @@
 #include "cli/running.h"
 #include "cli/work.h"
 #include "cycles/estimate.h"
+#include "load/loader.h"
 #include "overlay/xclbin.h"
 
 namespace ferry::cli {
@@ -28,21 +29,22 @@ void inspect_xclbin(const Arguments& arguments) {
 }
 
 /// Nothing for a host stage.
-using Schedules = std::vector<std::optional<Schedule>>;
+using Schedules = std::vector<std::optional<compile::Schedule>>;
 
-Schedules schedule_all(const Plan& plan, std::int64_t batch) {
+Schedules schedule_all(const compile::Plan& plan, std::int64_t batch) {
   Schedules schedules;
-  for (const Stage& stage : plan.stages) {
-    const auto* device = std::get_if<DeviceStage>(&stage);
-    schedules.push_back(device ? std::optional(schedule(plan, *device, batch)) : std::nullopt);
+  for (const compile::Stage& stage : plan.stages) {
+    const auto* device = std::get_if<compile::DeviceStage>(&stage);
+    schedules.push_back(device ? std::optional(compile::schedule(plan, *device, batch))
+                               : std::nullopt);
   }
   return schedules;
 }
 
-Report disassembly(const Plan& plan, const Schedules& schedules) {
+Report disassembly(const compile::Plan& plan, const Schedules& schedules) {
   Report report{{}, "instructions", {{"stage", "index", "layer", "instruction"}}};
   for (std::size_t stage = 0; stage < schedules.size(); ++stage) {
-    const std::optional<Schedule>& one = schedules[stage];
+    const std::optional<compile::Schedule>& one = schedules[stage];
     for (std::size_t i = 0; one && i < one->nodes.size(); ++i) {
       report.table.rows.push_back({stage, i, plan.graph->nodes[one->nodes[i]].name,
                                    isa::disassemble(one->program.instructions[i])});
@@ -52,10 +54,10 @@ Report disassembly(const Plan& plan, const Schedules& schedules) {
 }
 
 /// For one image, by node.
-std::vector<std::int64_t> estimate_cycles(const Plan& plan, const Schedules& schedules,
+std::vector<std::int64_t> estimate_cycles(const compile::Plan& plan, const Schedules& schedules,
                                           std::int64_t batch) {
   std::vector<std::int64_t> by_node(plan.graph->nodes.size());
-  for (const std::optional<Schedule>& one : schedules) {
+  for (const std::optional<compile::Schedule>& one : schedules) {
     if (!one) continue;
     const cycles::Estimate estimate = cycles::estimate(one->program, plan.shape);
     for (std::size_t i = 0; i < one->nodes.size(); ++i) {
@@ -94,17 +96,17 @@ void add_tensors(const Graph& graph, const std::vector<ValueId>& values, const s
   report.fields.emplace_back(role + "s", table.json());
 }
 
-void add_stages(const Plan& plan, Report& report) {
+void add_stages(const compile::Plan& plan, Report& report) {
   Table table{{"placement", "layers", "upload_bytes", "download_bytes"}};
   std::int64_t transfers = 0;
-  for (const Stage& stage : plan.stages) {
+  for (const compile::Stage& stage : plan.stages) {
     report.summary += fmt::format("stage {:<5}", table.rows.size());
-    if (const auto* host = std::get_if<HostStage>(&stage)) {
+    if (const auto* host = std::get_if<compile::HostStage>(&stage)) {
       table.rows.push_back({"host", host->nodes.size(), {}, {}});
       report.summary += fmt::format("host, {}\n", counted(host->nodes.size(), "layer"));
       continue;
     }
-    const auto& device = std::get<DeviceStage>(stage);
+    const auto& device = std::get<compile::DeviceStage>(stage);
     const auto convolutions = std::ranges::count_if(device.nodes, [&](std::size_t i) {
       return macs_of(*plan.graph, plan.graph->nodes[i]) > 0;
     });
@@ -121,17 +123,17 @@ void add_stages(const Plan& plan, Report& report) {
   report.summary += fmt::format("transfers  {} each way\n", transfers);
 }
 
-void add_memory(const engine::Footprint& footprint, std::int64_t batch, Report& report) {
-  const std::int64_t total = footprint.total(batch);
-  report.fields.emplace_back("memory", Datum::object({{"weight_bytes", footprint.weights},
-                                                      {"bytes_per_image", footprint.per_sample},
+void add_memory(const execute::MemoryNeeds& memory, std::int64_t batch, Report& report) {
+  const std::int64_t total = memory.total(batch);
+  report.fields.emplace_back("memory", Datum::object({{"weight_bytes", memory.weights},
+                                                      {"bytes_per_image", memory.per_sample},
                                                       {"total_bytes", total}}));
   report.summary +=
       fmt::format("memory     {} at batch {}: {} of weights, {} an image\n", format_bytes(total),
-                  batch, format_bytes(footprint.weights), format_bytes(footprint.per_sample));
+                  batch, format_bytes(memory.weights), format_bytes(memory.per_sample));
 }
 
-void add_engine(const Plan& plan, const overlay::Overlay& overlay,
+void add_engine(const compile::Plan& plan, const overlay::Overlay& overlay,
                 const std::vector<std::int64_t>& cycles, Report& report) {
   const std::int64_t peak = plan.shape.lanes * plan.shape.columns;
   report.fields.insert(
@@ -157,8 +159,8 @@ Exit inspect_command(const Arguments& arguments) {
     inspect_xclbin(arguments);
     return Exit::done;
   }
-  engine::Setup setup = open_emulator_by_default(arguments.options);
-  api::Loader loader(arguments.model, arguments.options, arguments.extras, setup);
+  execute::Setup setup = open_emulator_by_default(arguments.options);
+  load::Loader loader(arguments.model, arguments.options, arguments.extras, setup);
   const auto graph = std::make_shared<const Graph>(
       (setup.device ? loader.quantized_or_outlined() : loader.floating()).graph);
 
@@ -166,9 +168,9 @@ Exit inspect_command(const Arguments& arguments) {
   if (arguments.options.max_memory == 0)
     setup.memory_limit = std::numeric_limits<std::uint64_t>::max();
   setup.batch = std::max<std::int64_t>(setup.batch, 1);
-  const engine::Preparation prepared =
-      with_context(arguments.model, [&] { return engine::prepare(graph, setup); });
-  const Plan& plan = prepared.plan;
+  const execute::Preparation prepared =
+      with_context(arguments.model, [&] { return execute::prepare(graph, setup); });
+  const compile::Plan& plan = prepared.plan;
   const Schedules schedules = schedule_all(plan, setup.batch);
   if (arguments.disassemble) {
     disassembly(plan, schedules).print(arguments.format);
@@ -180,7 +182,7 @@ Exit inspect_command(const Arguments& arguments) {
   add_tensors(*graph, graph->inputs, "input", report);
   add_tensors(*graph, graph->outputs, "output", report);
   add_stages(plan, report);
-  add_memory(prepared.footprint, setup.batch, report);
+  add_memory(prepared.memory, setup.batch, report);
   if (setup.device) add_engine(plan, setup.device->overlay(), cycles, report);
   report.print(arguments.format);
   return Exit::done;

@@ -7,16 +7,16 @@
 #include "cli/report.h"
 #include "cpu/blas.h"
 #include "device/doctor.h"
-#include "engine/available_memory.h"
+#include "execute/available_memory.h"
 #include "hub/locate.h"
 
 namespace ferry::cli {
 
 Exit models_command(const Arguments& arguments) {
   Report report{{}, "models", {{"name", "source", "downloaded", "licence", "description"}}};
-  for (const Recipe& recipe : read_recipes()) {
+  for (const hub::Recipe& recipe : hub::read_recipes()) {
     report.table.rows.push_back({recipe.name, recipe.weights.repository,
-                                 downloaded_weights(recipe).has_value(), recipe.licence,
+                                 hub::downloaded_weights(recipe).has_value(), recipe.licence,
                                  recipe.description});
   }
   report.print(arguments.format);
@@ -24,7 +24,7 @@ Exit models_command(const Arguments& arguments) {
 }
 
 Exit cache_command(const Arguments& arguments) {
-  const Cache cache = Cache::from_environment();
+  const cache::Cache cache = cache::Cache::from_environment();
   const std::string folder = cache.folder().string();
   Report report{{{"folder", folder}}};
   if (arguments.clear) {
@@ -35,7 +35,7 @@ Exit cache_command(const Arguments& arguments) {
     report.table_key = "entries";
     report.table.columns = {"kind", "bytes", "file"};
     std::uint64_t total = 0;
-    for (const CacheEntry& entry : cache.list()) {
+    for (const cache::CacheEntry& entry : cache.list()) {
       report.table.rows.push_back({entry.kind, Datum::bytes(entry.bytes), entry.path.string()});
       total += entry.bytes;
     }
@@ -76,7 +76,7 @@ Exit doctor_command(const Arguments& arguments) {
   const auto pool = std::make_shared<ThreadPool>(options.threads);
   found({Verdict::ok, "ferry",
          fmt::format("version {}, {} threads, {} of memory available", FERRY_VERSION,
-                     pool->threads(), format_bytes(engine::available_memory()))});
+                     pool->threads(), format_bytes(execute::available_memory()))});
   found({Verdict::ok, "OpenBLAS", std::string(cpu::blas_kernel())});
   if (options.device != "cpu") device::diagnose({options.device, options.overlay, pool}, found);
 

@@ -1,16 +1,27 @@
+#include <algorithm>
 #include <csignal>
 
+#include "base/fail.h"
+#include "base/option_names.h"
 #include "cli/arguments.h"
 #include "cli/console.h"
-#include "engine/guard.h"
 
 namespace ferry::cli {
 namespace {
 
+std::string spell_as_flag(std::string_view name, std::string_view value) {
+  // A flag that is repeated is named in the singular.
+  if (name == "input_shapes" || name.ends_with("_nodes")) name.remove_suffix(1);
+  std::string flag = fmt::format("--{}", name == "preprocessing" ? "preprocess" : name);
+  std::ranges::replace(flag, '_', '-');
+  return value.empty() ? flag : fmt::format("{} {}", flag, value);
+}
+
 Exit run(int argc, const char* const* argv) {
+  spell_options_with(spell_as_flag);
   Exit on_error = Exit::wrong_usage;
   try {
-    return engine::guard([&] {
+    return translate_errors([&] {
       const std::optional<Arguments> arguments = parse(argc, argv);
       on_error = Exit::failed;
       return arguments ? arguments->command(*arguments) : Exit::done;

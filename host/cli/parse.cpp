@@ -6,12 +6,12 @@
 #include <limits>
 #include <sstream>
 
-#include "api/setup.h"
 #include "base/fail.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/values.h"
+#include "load/setup.h"
 
 namespace ferry::cli {
 namespace {
@@ -134,6 +134,12 @@ void Command::model_options() {
   heading_ = "Model";
   text("--labels", "FILE|FOLDER", "Class names, or a folder with a subfolder for each",
        options.labels);
+  option("--task", "TASK",
+         "What the outputs mean: classify, multilabel, segment, embed, detect or values",
+         [&options](Text given) {
+           options.task = parse_choice<Task>(
+               given, {"auto", "classify", "multilabel", "segment", "embed", "detect", "values"});
+         });
   flag("--offline", "Download nothing", [&options] { options.network = false; });
   flag("--no-cache", "Neither read nor write any cache", [&options] { options.cache = false; });
   option("--input-shape", "[NAME=]1x3xHxW", "In the model's own layout", [&options](Text given) {
@@ -301,7 +307,7 @@ std::vector<std::unique_ptr<Command>> declare_commands(CLI::App& app, Arguments&
 }
 
 void check(const Arguments& arguments) {
-  api::check_options(arguments.options);
+  load::check_options(arguments.options);
   if (arguments.against != "cpu") device::check_spec(arguments.against);
   if (arguments.command == compile_command && arguments.output.empty() &&
       arguments.save_calibration.empty()) {

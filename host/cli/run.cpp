@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
-#include "api/shapes.h"
 #include "base/fail.h"
 #include "cli/commands.h"
 #include "cli/report.h"
 #include "cli/running.h"
 #include "data/npy.h"
+#include "graph/batch.h"
+#include "load/samples.h"
+#include "tasks/output.h"
+#include "tasks/segment.h"
 
 namespace ferry::cli {
 namespace {
@@ -44,25 +47,28 @@ std::vector<fs::path> match_files(const std::vector<std::string>& given,
 }
 
 Input read_input(const fs::path& path, const Value& value) {
-  if (!api::is_array(path)) return Image(path);
-  const NpyArray array = read_npy(path);
-  with_context(path.string(), [&] { api::count_samples(value, array.shape, array.values.span()); });
+  if (!load::is_array(path)) return Image(path);
+  const data::NpyArray array = data::read_npy(path);
+  with_context(path.string(), [&] { count_samples(value, array.shape, array.values.span()); });
   return Tensor{array.shape, {array.values.begin(), array.values.end()}};
 }
 
-void write_output(const fs::path& path, const Graph& graph, ValueId output, const Tensor& tensor) {
+void write_output(const fs::path& path, const detail::Session& session, ValueId output,
+                  const Tensor& tensor) {
+  const Graph& graph = session.graph();
   if (path.extension() == ".png" || path.extension() == ".PNG") {
-    const auto map = api::class_map_of(graph, output);
+    const auto map = tasks::class_map_of(graph, output, session.task);
     if (!map || tensor.shape != graph.values[output].shape) {
       fail(ErrorCode::invalid_argument,
            "{}: output \"{}\", of shape {}, is not one picture's classes\nwrite it to a .npy file",
            path.string(), graph.values[output].name, shape_text(tensor.shape));
     }
-    return write_mask(path, map->mask(tensor.values));
+    return image::write_mask(path, map->mask(tensor.values));
   }
-  if (!api::holds_indexes(graph, output)) return write_npy(path, tensor.shape, tensor.values);
+  if (!tasks::holds_indexes(graph, output))
+    return data::write_npy(path, tensor.shape, tensor.values);
   const std::vector<std::int64_t> indexes(tensor.values.begin(), tensor.values.end());
-  write_npy(path, tensor.shape, indexes);
+  data::write_npy(path, tensor.shape, indexes);
 }
 
 }  // namespace
@@ -86,7 +92,7 @@ Exit run_command(const Arguments& arguments) {
   Report report{{{"device", session->device}}, "outputs", {{"name", "shape", "file"}}};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (targets[i].empty()) continue;
-    write_output(targets[i], graph, graph.outputs[i], outputs[i]);
+    write_output(targets[i], *session, graph.outputs[i], outputs[i]);
     report.table.rows.push_back(
         {session->outputs[i].name, Datum::shape(outputs[i].shape), targets[i].string()});
   }

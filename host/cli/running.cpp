@@ -1,28 +1,28 @@
 #include "cli/running.h"
 
-#include "api/setup.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "load/setup.h"
 
 namespace ferry::cli {
 
 SessionPointer open_session(const Arguments& arguments) {
-  engine::Setup setup = api::open_setup(arguments.options);
+  execute::Setup setup = load::open_setup(arguments.options);
   setup.tracing = !arguments.trace.empty();
   return api::open_session(arguments.model, arguments.options, arguments.extras, std::move(setup));
 }
 
-engine::Setup open_emulator_by_default(Options options) {
+execute::Setup open_emulator_by_default(Options options) {
   if (options.device == "auto") options.device = "emu";
-  return api::open_setup(options);
+  return load::open_setup(options);
 }
 
 void write_trace(const Arguments& arguments, detail::Session& session) {
-  if (!arguments.trace.empty()) session.engine.timeline().write_trace(arguments.trace);
+  if (!arguments.trace.empty()) session.executor.timeline().write_trace(arguments.trace);
 }
 
 std::size_t samples_in_flight(const detail::Session& session) {
-  const engine::Concurrency concurrency = session.engine.concurrency();
+  const execute::Concurrency concurrency = session.executor.concurrency();
   return 2 * concurrency.batch * concurrency.workers;
 }
 
@@ -34,13 +34,13 @@ std::vector<Input> inputs_of(const Model& model, std::vector<std::vector<float>>
   return inputs;
 }
 
-std::vector<LabelledImage> read_truth(const Arguments& arguments,
-                                      const std::filesystem::path& folder, std::int64_t classes,
-                                      const Labels& labels) {
-  const Numbering numbering{classes, labels, arguments.label_offset, arguments.ignore};
-  LabelledImages truth = arguments.truth.empty()
-                             ? read_class_folders(folder, numbering)
-                             : read_truth_file(folder, arguments.truth, numbering);
+std::vector<data::LabelledImage> read_truth(const Arguments& arguments,
+                                            const std::filesystem::path& folder,
+                                            std::int64_t classes, const data::Labels& labels) {
+  const data::Numbering numbering{classes, labels, arguments.label_offset, arguments.ignore};
+  data::LabelledImages truth = arguments.truth.empty()
+                                   ? data::read_class_folders(folder, numbering)
+                                   : data::read_truth_file(folder, arguments.truth, numbering);
   for (const std::string& note : truth.notes) tell(note);
   return std::move(truth.images);
 }
@@ -57,10 +57,10 @@ ClassifierStream::ClassifierStream(const SessionPointer& session, int top, Liste
     : classifier_(api::model_of(session)),
       top_(top),
       listener_(std::move(listener)),
-      batch_size_(session->engine.concurrency().batch),
+      batch_size_(session->executor.concurrency().batch),
       window_(samples_in_flight(*session)) {}
 
-void ClassifierStream::push(Found file) {
+void ClassifierStream::push(data::Found file) {
   if (!file.error) batch_.emplace_back(file.path);
   files_.push_back(std::move(file));
   if (batch_.size() == batch_size_) submit_batch();
@@ -79,7 +79,7 @@ void ClassifierStream::submit_batch() {
 }
 
 void ClassifierStream::report_oldest() {
-  const Found file = std::move(files_.front());
+  const data::Found file = std::move(files_.front());
   files_.pop_front();
   if (file.error) return listener_(file.path, *file.error);
 

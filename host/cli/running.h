@@ -22,7 +22,7 @@ using SessionPointer = std::shared_ptr<detail::Session>;
 SessionPointer open_session(const Arguments& arguments);
 
 /// For commands that need an engine's shape or its bytes, and so leave the card alone unless asked.
-engine::Setup open_emulator_by_default(Options options);
+execute::Setup open_emulator_by_default(Options options);
 
 /// Writes the file that --trace names, if it does.
 void write_trace(const Arguments& arguments, detail::Session& session);
@@ -34,9 +34,9 @@ std::size_t samples_in_flight(const detail::Session& session);
 std::vector<Input> inputs_of(const Model& model, std::vector<std::vector<float>> sample);
 
 /// The images under `folder`, with their classes from --truth or from their subfolders.
-std::vector<LabelledImage> read_truth(const Arguments& arguments,
-                                      const std::filesystem::path& folder, std::int64_t classes,
-                                      const Labels& labels);
+std::vector<data::LabelledImage> read_truth(const Arguments& arguments,
+                                            const std::filesystem::path& folder,
+                                            std::int64_t classes, const data::Labels& labels);
 
 /// Tells of an input's error, under its name.
 void tell_failure(const std::filesystem::path& path, const Error& error);
@@ -50,7 +50,7 @@ class ClassifierStream {
   ClassifierStream(const SessionPointer& session, int top, Listener listener);
 
   /// One that comes with an error is only reported, in its turn.
-  void push(Found file);
+  void push(data::Found file);
   /// Reports on all that has been pushed.
   void drain();
 
@@ -63,7 +63,7 @@ class ClassifierStream {
   const Listener listener_;
   const std::size_t batch_size_;
   const std::size_t window_;
-  std::deque<Found> files_;
+  std::deque<data::Found> files_;
   std::vector<Image> batch_;  // Whole batches are submitted, so that results repeat to the bit.
   std::deque<Future<Predictions>> futures_;
 };

@@ -47,7 +47,7 @@ std::pair<std::string, std::string> name_and_source(const std::string& argument)
 }
 
 bool has_working_unit(const detail::Session& session) {
-  const auto& device = session.engine.setup().device;
+  const auto& device = session.executor.setup().device;
   return !device || std::ranges::any_of(device->units(), [](auto& it) { return !it.trouble(); });
 }
 

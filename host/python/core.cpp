@@ -146,6 +146,14 @@ void bind_options(nb::module_& module) {
       .value("auto", Precision::automatic)
       .value("int8", Precision::int8)
       .value("int16", Precision::int16);
+  nb::enum_<Task>(module, "Task")
+      .value("auto", Task::automatic)
+      .value("classify", Task::classify)
+      .value("multilabel", Task::multilabel)
+      .value("segment", Task::segment)
+      .value("embed", Task::embed)
+      .value("detect", Task::detect)
+      .value("values", Task::values);
   nb::enum_<Interpolation>(module, "Interpolation")
       .value("nearest", Interpolation::nearest)
       .value("bilinear", Interpolation::bilinear)
@@ -182,7 +190,8 @@ void bind_options(nb::module_& module) {
       .def_rw("weights", &Options::weights)
       .def_rw("random_weights", &Options::random_weights)
       .def_rw("network", &Options::network)
-      .def_rw("cache", &Options::cache);
+      .def_rw("cache", &Options::cache)
+      .def_rw("task", &Options::task);
 }
 
 void bind(nb::module_& module) {

@@ -2,13 +2,12 @@
 
 #include "api/session.h"
 #include "base/fail.h"
-#include "engine/guard.h"
+#include "base/option_names.h"
 
 namespace ferry {
 namespace {
 
-using engine::guard;
-using engine::WhenFull;
+using execute::WhenFull;
 
 /// Pixels may be borrowed only by a call that outlasts its requests.
 enum class Pixels { borrow, copy };
@@ -17,20 +16,20 @@ std::vector<Future<Predictions>> start(const std::shared_ptr<detail::Session>& s
                                        std::span<const Image> images, int top, Pixels pixels,
                                        WhenFull when_full) {
   if (top < 1) fail(ErrorCode::invalid_argument, "top is {}, but must be at least 1", top);
-  std::vector<engine::Request> requests;
+  std::vector<execute::Request> requests;
   std::vector<std::shared_ptr<Predictions>> results;
   for (const Image& image : images) {
     const auto& result = results.emplace_back(std::make_shared<Predictions>());
     const auto deliver = [result, top, model = session.get()](std::int64_t /*sample*/,
-                                                              engine::Outputs outputs) {
+                                                              execute::Outputs outputs) {
       *result = model->scores.value().best(outputs.front(), top);
       const std::vector<std::string>& names = model->labels.names;
       for (Prediction& one : *result) {
         one.label = one.index < std::ssize(names) ? names[one.index] : std::to_string(one.index);
       }
     };
-    const engine::Picture picture{pixels == Pixels::copy ? image.owned() : image,
-                                  &session->picture_input(0)};
+    const execute::ImageSource picture{pixels == Pixels::copy ? image.owned() : image,
+                                       &session->picture_input(0)};
     requests.push_back({.inputs = {picture}, .deliver = deliver});
   }
 
@@ -51,14 +50,19 @@ Classifier::Classifier(const Model& model) : model_(model) {
   if (session.inputs.size() != 1 || session.outputs.size() != 1) {
     fail(ErrorCode::invalid_argument,
          "a classifier has one input and one output, but this model has {} and {}\n"
-         "choose them with --input-node and --output-node, or use `ferry run`",
-         session.inputs.size(), session.outputs.size());
+         "choose them with {} and {}, or run it as a plain model",
+         session.inputs.size(), session.outputs.size(), option("input_nodes"),
+         option("output_nodes"));
+  }
+  if (session.task != Task::automatic && !session.scores) {
+    fail(ErrorCode::invalid_argument,
+         "the model's task is not to classify\nif it is, say so with {}", option("task"));
   }
   if (!session.scores) {
     fail(ErrorCode::invalid_argument,
          "output \"{}\", of shape {}, is not a score for each class\n"
-         "choose another with --output-node, or use `ferry run`",
-         session.outputs[0].name, shape_text(session.outputs[0].shape));
+         "choose another with {}, or run it as a plain model",
+         session.outputs[0].name, shape_text(session.outputs[0].shape), option("output_nodes"));
   }
   static_cast<void>(session.picture_input(0));
 }
@@ -68,7 +72,7 @@ Predictions Classifier::classify(const Image& image, int top) const {
 }
 
 std::vector<Predictions> Classifier::classify(std::span<const Image> images, int top) const {
-  return guard([&] {
+  return translate_errors([&] {
     std::vector<Predictions> results;
     for (auto& future : start(model_.session_, images, top, Pixels::borrow, WhenFull::wait)) {
       results.push_back(future.get());
@@ -82,11 +86,12 @@ Future<Predictions> Classifier::submit(const Image& image, int top) const {
 }
 
 std::vector<Future<Predictions>> Classifier::submit(std::span<const Image> images, int top) const {
-  return guard([&] { return start(model_.session_, images, top, Pixels::copy, WhenFull::wait); });
+  return translate_errors(
+      [&] { return start(model_.session_, images, top, Pixels::copy, WhenFull::wait); });
 }
 
 std::optional<Future<Predictions>> Classifier::try_submit(const Image& image, int top) const {
-  return guard([&]() -> std::optional<Future<Predictions>> {
+  return translate_errors([&]() -> std::optional<Future<Predictions>> {
     auto futures = start(model_.session_, {&image, 1}, top, Pixels::copy, WhenFull::decline);
     if (futures.empty()) return std::nullopt;
     return std::move(futures.front());

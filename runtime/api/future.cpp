@@ -2,7 +2,6 @@
 
 #include "api/session.h"
 #include "base/fail.h"
-#include "engine/guard.h"
 
 namespace ferry::detail {
 namespace {
@@ -21,19 +20,19 @@ Pending::~Pending() = default;
 
 bool Pending::ready(std::chrono::duration<double> patience) const {
   const Claim& claim = held(claim_);
-  return claim.session->engine.dispatcher().wait_for(*claim.ticket, patience);
+  return claim.session->executor.dispatcher().wait_for(*claim.ticket, patience);
 }
 
 bool Pending::cancel() {
   const Claim& claim = held(claim_);
-  return claim.session->engine.dispatcher().cancel(*claim.ticket);
+  return claim.session->executor.dispatcher().cancel(*claim.ticket);
 }
 
 void Pending::redeem() {
-  engine::guard([&] {
+  translate_errors([&] {
     Claim& claim = held(claim_);
-    claim.session->engine.dispatcher().wait(*claim.ticket);
-    claim.session->engine.dispatcher().check(*claim.ticket);
+    claim.session->executor.dispatcher().wait(*claim.ticket);
+    claim.session->executor.dispatcher().check(*claim.ticket);
     if (claim.redeemed.exchange(true)) {
       fail(ErrorCode::invalid_argument, "this future has already given its result");
     }

@@ -3,35 +3,33 @@
 #include <algorithm>
 
 #include "api/session.h"
-#include "api/setup.h"
-#include "api/shapes.h"
 #include "base/fail.h"
-#include "engine/guard.h"
+#include "graph/batch.h"
+#include "load/setup.h"
 
 namespace ferry {
 namespace {
 
-using engine::guard;
-using engine::WhenFull;
+using execute::WhenFull;
 using Tensors = std::vector<Tensor>;
 
 /// Borrows from `inputs`, which the request keeps alive only if `owner` does.
-engine::Request request_for(const detail::Session& session, const std::vector<Input>& inputs,
-                            const std::shared_ptr<const void>& owner) {
+execute::Request request_for(const detail::Session& session, const std::vector<Input>& inputs,
+                             const std::shared_ptr<const void>& owner) {
   const Graph& graph = session.graph();
   if (inputs.size() != graph.inputs.size()) {
     fail(ErrorCode::invalid_argument, "the model takes {} inputs, but was given {}",
          graph.inputs.size(), inputs.size());
   }
-  engine::Request request;
+  execute::Request request;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     std::int64_t samples = 1;
     if (const auto* tensor = std::get_if<Tensor>(&inputs[i])) {
-      samples = api::count_samples(graph.values[graph.inputs[i]], tensor->shape, tensor->values);
+      samples = count_samples(graph.values[graph.inputs[i]], tensor->shape, tensor->values);
       request.inputs.emplace_back(SharedArray<float>(owner, tensor->values));
     } else {
       request.inputs.emplace_back(
-          engine::Picture{std::get<Image>(inputs[i]), &session.picture_input(i)});
+          execute::ImageSource{std::get<Image>(inputs[i]), &session.picture_input(i)});
     }
     if (i > 0 && samples != request.samples) {
       fail(ErrorCode::invalid_argument, "input \"{}\" has a batch of {}, but \"{}\" one of {}",
@@ -45,9 +43,9 @@ engine::Request request_for(const detail::Session& session, const std::vector<In
 std::shared_ptr<Tensors> allocate_outputs(const detail::Session& session, std::int64_t samples) {
   auto outputs = std::make_shared<Tensors>();
   for (const TensorInfo& info : session.outputs) {
-    Shape shape = api::batched(info.shape, samples);
+    Shape shape = batched(info.shape, samples);
     const auto elements = static_cast<std::uint64_t>(element_count(shape));
-    if (elements > session.engine.setup().memory_limit / sizeof(float)) {
+    if (elements > session.executor.setup().memory_limit / sizeof(float)) {
       fail(ErrorCode::limit_exceeded,
            "output \"{}\" of shape {} is larger than the memory limit\nrun fewer samples at a time",
            info.name, shape_text(shape));
@@ -58,9 +56,9 @@ std::shared_ptr<Tensors> allocate_outputs(const detail::Session& session, std::i
 }
 
 std::optional<Future<Tensors>> start(const std::shared_ptr<detail::Session>& session,
-                                     engine::Request request, WhenFull when_full) {
+                                     execute::Request request, WhenFull when_full) {
   const auto results = allocate_outputs(*session, request.samples);
-  request.deliver = [results](std::int64_t sample, engine::Outputs outputs) {
+  request.deliver = [results](std::int64_t sample, execute::Outputs outputs) {
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       std::ranges::copy(outputs[i], (*results)[i].values.begin() + sample * std::ssize(outputs[i]));
     }
@@ -72,7 +70,7 @@ std::optional<Future<Tensors>> start(const std::shared_ptr<detail::Session>& ses
 
 std::optional<Future<Tensors>> start_owning(const std::shared_ptr<detail::Session>& session,
                                             std::vector<Input> inputs, WhenFull when_full) {
-  return guard([&] {
+  return translate_errors([&] {
     for (Input& input : inputs) {
       if (auto* image = std::get_if<Image>(&input)) *image = image->owned();
     }
@@ -84,8 +82,8 @@ std::optional<Future<Tensors>> start_owning(const std::shared_ptr<detail::Sessio
 }  // namespace
 
 Model::Model(const std::string& name, const Options& options)
-    : session_(
-          guard([&] { return api::open_session(name, options, {}, api::open_setup(options)); })) {}
+    : session_(translate_errors(
+          [&] { return api::open_session(name, options, {}, load::open_setup(options)); })) {}
 
 const std::vector<TensorInfo>& Model::inputs() const { return session_->inputs; }
 const std::vector<TensorInfo>& Model::outputs() const { return session_->outputs; }
@@ -93,11 +91,11 @@ const std::vector<std::string>& Model::labels() const { return session_->labels.
 const std::string& Model::device() const { return session_->device; }
 
 std::vector<LayerInfo> Model::layers() const {
-  return guard([&] { return api::layers_of(session_->graph(), device() != "cpu"); });
+  return translate_errors([&] { return api::layers_of(session_->graph(), device() != "cpu"); });
 }
 
 Tensors Model::run(const std::vector<Input>& inputs) const {
-  return guard([&] {
+  return translate_errors([&] {
     return start(session_, request_for(*session_, inputs, nullptr), WhenFull::wait).value().get();
   });
 }

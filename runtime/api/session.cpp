@@ -1,6 +1,8 @@
 #include "api/session.h"
 
 #include "base/fail.h"
+#include "base/option_names.h"
+#include "load/loader.h"
 #include "quantize/quantize.h"
 
 namespace ferry::detail {
@@ -16,11 +18,11 @@ std::vector<TensorInfo> describe(const Graph& graph, const std::vector<ValueId>&
 }
 
 /// An input that cannot take pictures is no fault until it is given one.
-std::vector<std::variant<engine::PictureInput, Error>> picture_inputs(const Network& network) {
-  std::vector<std::variant<engine::PictureInput, Error>> pictures;
+std::vector<std::variant<execute::PictureInput, Error>> picture_inputs(const Network& network) {
+  std::vector<std::variant<execute::PictureInput, Error>> pictures;
   for (const ValueId input : network.graph.inputs) {
     try {
-      pictures.emplace_back(engine::PictureInput(network.graph, input, network.preprocessing));
+      pictures.emplace_back(execute::PictureInput(network.graph, input, network.preprocessing));
     } catch (const Error& error) {
       pictures.emplace_back(error);
     }
@@ -28,33 +30,35 @@ std::vector<std::variant<engine::PictureInput, Error>> picture_inputs(const Netw
   return pictures;
 }
 
-std::optional<api::Scores> only_scores(const Graph& graph) {
-  return graph.outputs.size() == 1 ? api::scores_of(graph, graph.outputs.front()) : std::nullopt;
+std::optional<tasks::Scores> only_scores(const Network& network) {
+  if (network.graph.outputs.size() != 1) return std::nullopt;
+  return tasks::scores_of(network.graph, network.graph.outputs.front(), network.task);
 }
 
 }  // namespace
 
-Session::Session(Network network, Labels class_labels, engine::Setup setup)
+Session::Session(Network network, data::Labels class_labels, execute::Setup setup)
     : device(setup.device ? setup.device->kind() : "cpu"),
       preprocessing(network.preprocessing),
       labels(std::move(class_labels)),
+      task(network.task),
       inputs(describe(network.graph, network.graph.inputs)),
       outputs(describe(network.graph, network.graph.outputs)),
-      scores(only_scores(network.graph)),
+      scores(only_scores(network)),
       pictures(picture_inputs(network)),
-      engine(std::make_shared<const Graph>(std::move(network.graph)), std::move(setup)) {}
+      executor(std::make_shared<const Graph>(std::move(network.graph)), std::move(setup)) {}
 
-const engine::PictureInput& Session::picture_input(std::size_t input) const {
+const execute::PictureInput& Session::picture_input(std::size_t input) const {
   if (const auto* error = std::get_if<Error>(&pictures[input])) {
     throw Error(error->code(), error->what());
   }
-  return std::get<engine::PictureInput>(pictures[input]);
+  return std::get<execute::PictureInput>(pictures[input]);
 }
 
 Claim::~Claim() {
   if (!ticket) return;
-  session->engine.dispatcher().cancel(*ticket);
-  session->engine.dispatcher().wait(*ticket);
+  session->executor.dispatcher().cancel(*ticket);
+  session->executor.dispatcher().wait(*ticket);
 }
 
 }  // namespace ferry::detail
@@ -62,12 +66,12 @@ Claim::~Claim() {
 namespace ferry::api {
 
 std::shared_ptr<detail::Session> open_session(const std::string& name, const Options& options,
-                                              const Extras& extras, engine::Setup setup) {
+                                              const load::Extras& extras, execute::Setup setup) {
   Network network;
-  Labels labels;
+  data::Labels labels;
   {
-    // In a scope of its own, so that the float weights are gone before the engine starts.
-    Loader loader(name, options, extras, setup);
+    // In a scope of its own, so that the float weights are gone before the executor starts.
+    load::Loader loader(name, options, extras, setup);
     network = setup.device ? loader.quantized() : loader.floating();
     labels = loader.labels();
   }
@@ -79,13 +83,13 @@ std::shared_ptr<detail::Session> open_session(const std::string& name, const Opt
 }
 
 std::vector<std::unique_ptr<detail::Claim>> submit(const std::shared_ptr<detail::Session>& session,
-                                                   std::vector<engine::Request> requests,
-                                                   engine::WhenFull when_full) {
+                                                   std::vector<execute::Request> requests,
+                                                   execute::WhenFull when_full) {
   // Made first: once a request is queued, nothing may fail before it has a claim.
   std::vector<std::unique_ptr<detail::Claim>> claims(requests.size());
   for (auto& claim : claims) claim = std::make_unique<detail::Claim>(session);
 
-  const auto tickets = session->engine.dispatcher().submit(std::move(requests), when_full);
+  const auto tickets = session->executor.dispatcher().submit(std::move(requests), when_full);
   claims.resize(tickets.size());
   for (std::size_t i = 0; i < tickets.size(); ++i) claims[i]->ticket = tickets[i];
   return claims;
@@ -96,7 +100,8 @@ std::vector<LayerInfo> layers_of(const Graph& graph, bool has_device) {
   for (const Node& node : graph.nodes) {
     LayerInfo& layer = layers.emplace_back(
         LayerInfo{node.name, std::string(node.op_name()), node.placement != Placement::host});
-    if (!layer.on_device) layer.reason = has_device ? host_reason(graph, node) : "--device cpu";
+    if (!layer.on_device)
+      layer.reason = has_device ? place::host_reason(graph, node) : option("device", "cpu");
   }
   return layers;
 }

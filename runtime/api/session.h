@@ -6,33 +6,38 @@
 #include <string>
 #include <vector>
 
-#include "api/classes.h"
-#include "api/loader.h"
 #include "base/access.h"
-#include "engine/engine.h"
+#include "data/labels.h"
+#include "execute/executor.h"
 #include "ferry/model.h"
+#include "graph/network.h"
+#include "load/extras.h"
+#include "tasks/classify.h"
 
-// What the public classes are handles to.
+// The public classes are thin handles. A Model and its copies share one Session, which owns the
+// running network. A Future owns a Claim, which keeps that Session open until the request has
+// ended.
 
 namespace ferry::detail {
 
 /// An open model.
 struct Session {
-  Session(Network network, Labels class_labels, engine::Setup setup);
+  Session(Network network, data::Labels class_labels, execute::Setup setup);
 
-  [[nodiscard]] const Graph& graph() const { return *engine.plan().graph; }
+  [[nodiscard]] const Graph& graph() const { return *executor.plan().graph; }
 
   /// Throws, with the reason, if input number `input` cannot take pictures.
-  [[nodiscard]] const engine::PictureInput& picture_input(std::size_t input) const;
+  [[nodiscard]] const execute::PictureInput& picture_input(std::size_t input) const;
 
   const std::string device;
   const std::optional<Preprocessing> preprocessing;
-  const Labels labels;
+  const data::Labels labels;
+  const Task task;
   const std::vector<TensorInfo> inputs;
   const std::vector<TensorInfo> outputs;
-  const std::optional<api::Scores> scores;  // Of the only output.
-  const std::vector<std::variant<engine::PictureInput, Error>> pictures;
-  engine::Engine engine;  // Last, since its workers use the rest.
+  const std::optional<tasks::Scores> scores;  // Of the only output.
+  const std::vector<std::variant<execute::PictureInput, Error>> pictures;
+  execute::Executor executor;  // Last, since its workers use the rest.
 };
 
 /// A hold on a request. Destroying it withdraws the request and waits for what is running.
@@ -43,7 +48,7 @@ struct Claim {
   Claim& operator=(const Claim&) = delete;
 
   std::shared_ptr<Session> session;
-  std::shared_ptr<engine::Ticket> ticket;
+  std::shared_ptr<execute::Ticket> ticket;
   std::atomic<bool> redeemed = false;
 };
 
@@ -53,7 +58,7 @@ namespace ferry::api {
 
 /// Runs the loader's model on the loader's device. Errors name the model.
 std::shared_ptr<detail::Session> open_session(const std::string& name, const Options& options,
-                                              const Extras& extras, engine::Setup setup);
+                                              const load::Extras& extras, execute::Setup setup);
 
 inline Model model_of(std::shared_ptr<detail::Session> session) {
   return detail::Access::make<Model>(std::move(session));
@@ -66,8 +71,8 @@ Future<T> future_of(std::unique_ptr<detail::Claim> claim, std::shared_ptr<T> res
 
 /// Gives a claim for each request, or none if they were declined.
 std::vector<std::unique_ptr<detail::Claim>> submit(const std::shared_ptr<detail::Session>& session,
-                                                   std::vector<engine::Request> requests,
-                                                   engine::WhenFull when_full);
+                                                   std::vector<execute::Request> requests,
+                                                   execute::WhenFull when_full);
 
 std::vector<LayerInfo> layers_of(const Graph& graph, bool has_device);
 

@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <exception>
 #include <string_view>
 
 #include "ferry/error.h"
 
-namespace ferry {
+namespace ferry::inline base {
 
 [[noreturn]] void throw_error(ErrorCode code, fmt::string_view format, fmt::format_args args);
 
@@ -26,4 +27,17 @@ decltype(auto) with_context(std::string_view where, Work&& work) {
   }
 }
 
-}  // namespace ferry
+/// Throws `thrown` as the Error that the public API promises, whatever its type.
+[[noreturn]] void throw_as_error(const std::exception_ptr& thrown);
+
+/// Calls `work`, and lets nothing but an Error out.
+template <class Work>
+decltype(auto) translate_errors(const Work& work) {
+  try {
+    return work();
+  } catch (const std::exception&) {
+    throw_as_error(std::current_exception());
+  }
+}
+
+}  // namespace ferry::inline base

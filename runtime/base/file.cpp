@@ -15,7 +15,7 @@
 #include "base/integers.h"
 #include "base/poison.h"
 
-namespace ferry {
+namespace ferry::inline base {
 namespace fs = std::filesystem;
 namespace {
 
@@ -154,4 +154,4 @@ void write_file(const fs::path& path, std::span<const std::uint8_t> bytes) {
   file.commit();
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline base

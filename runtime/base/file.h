@@ -10,7 +10,7 @@
 
 #include "base/shared_array.h"
 
-namespace ferry {
+namespace ferry::inline base {
 
 /// Owns a file descriptor, or -1.
 class Descriptor {
@@ -70,4 +70,4 @@ inline std::string_view text_of(std::span<const std::uint8_t> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline base

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstdint>
 
-namespace ferry {
+namespace ferry::inline base {
 
 /// A stored IEEE 754 binary16.
 struct Half {
@@ -18,4 +18,4 @@ struct Half {
   }
 };
 
-}  // namespace ferry
+}  // namespace ferry::inline base

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
-namespace ferry {
+namespace ferry::inline base {
 namespace fs = std::filesystem;
 namespace {
 
@@ -36,4 +36,4 @@ fs::path installation_prefix() {
   return prefix;
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline base

@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 
-namespace ferry {
+namespace ferry::inline base {
 
 /// For non-negative `value` and positive `divisor`.
 template <std::integral T>
@@ -38,4 +38,4 @@ T checked_add(T a, std::type_identity_t<T> b) {
   return sum;
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline base

@@ -6,7 +6,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 
-namespace ferry {
+namespace ferry::inline base {
 
 /// Parses `text` and calls `read` on it. A syntax error, a missing key or a wrong type is an Error.
 template <class Read>
@@ -22,4 +22,4 @@ auto read_json(std::string_view text, Read read) {
   }
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline base

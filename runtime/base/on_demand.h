@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 
-namespace ferry {
+namespace ferry::inline base {
 
 /// A system library that is slow to load and seldom needed. It is never unloaded.
 class OnDemandLibrary {
@@ -26,7 +26,7 @@ class OnDemandLibrary {
   void* handle_;
 };
 
-}  // namespace ferry
+}  // namespace ferry::inline base
 
 /// The function `name` of `library`, with the type that the library's header gives it.
 #define FERRY_FUNCTION(library, name) (library).find<decltype(name)>(#name)

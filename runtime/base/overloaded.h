@@ -1,6 +1,8 @@
 #pragma once
 
-namespace ferry {
+#include <concepts>
+
+namespace ferry::inline base {
 
 /// One lambda an alternative, for std::visit.
 template <class... Cases>
@@ -10,4 +12,8 @@ struct Overloaded : Cases... {
 template <class... Cases>
 Overloaded(Cases...) -> Overloaded<Cases...>;
 
-}  // namespace ferry
+/// For one case that takes several alternatives, and still names each.
+template <class T, class... Alternatives>
+concept OneOf = (std::same_as<T, Alternatives> || ...);
+
+}  // namespace ferry::inline base

@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 
-namespace ferry {
+namespace ferry::inline base {
 
 Pages::Pages(std::size_t bytes) {
   if (bytes == 0) return;
@@ -19,4 +19,4 @@ Pages::~Pages() {
   if (!bytes_.empty()) ::munmap(bytes_.data(), bytes_.size());
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline base

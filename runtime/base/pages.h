@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-namespace ferry {
+namespace ferry::inline base {
 
 /// Owns zeroed, page-aligned bytes. A page costs memory only once it is touched, and all of them go
 /// back to the system at once.
@@ -27,4 +27,4 @@ class Pages {
   std::span<std::uint8_t> bytes_;
 };
 
-}  // namespace ferry
+}  // namespace ferry::inline base

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace ferry {
+namespace ferry::inline base {
 
 /// Immutable elements that keep their storage alive, be it a vector or a mapped file. Copies are
 /// cheap, and any thread may read them.
@@ -42,4 +42,4 @@ class SharedArray {
 
 using SharedBytes = SharedArray<std::uint8_t>;
 
-}  // namespace ferry
+}  // namespace ferry::inline base

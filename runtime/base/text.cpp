@@ -7,7 +7,7 @@
 #include <bit>
 #include <optional>
 
-namespace ferry {
+namespace ferry::inline base {
 namespace {
 
 struct Character {
@@ -108,4 +108,4 @@ std::string format_bytes(std::uint64_t bytes) {
                      " KMGTPE"[unit]);
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline base

@@ -6,7 +6,7 @@
 
 // File names, labels and node names may hold any bytes. These keep them text, wherever they go.
 
-namespace ferry {
+namespace ferry::inline base {
 
 /// For a terminal: control codes, and bytes that are not UTF-8, are spelled as \xNN.
 std::string printable(std::string_view text);
@@ -32,4 +32,4 @@ inline std::string_view without_byte_order_mark(std::string_view text) {
 /// Such as "512 B" or "2.9 GiB".
 std::string format_bytes(std::uint64_t bytes);
 
-}  // namespace ferry
+}  // namespace ferry::inline base

@@ -11,7 +11,7 @@
 #include <sanitizer/tsan_interface.h>
 #endif
 
-namespace ferry {
+namespace ferry::inline base {
 namespace {
 
 /// Shows ThreadSanitizer that forked work follows its caller's past and precedes its future.
@@ -83,4 +83,4 @@ void ThreadPool::spread(std::int64_t count, const std::function<void(std::int64_
   });
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline base

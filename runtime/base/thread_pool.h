@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-namespace ferry {
+namespace ferry::inline base {
 
 /// The one pool that decoding, host operators and the emulator share. At most threads() threads
 /// work in it at a time, callers included. Any thread may call it, and calls may nest.
@@ -38,4 +38,4 @@ class ThreadPool {
   std::unique_ptr<Arena> arena_;
 };
 
-}  // namespace ferry
+}  // namespace ferry::inline base

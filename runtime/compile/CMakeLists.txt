@@ -1,4 +1,4 @@
-ferry_component(compile USES quantize isa)
+ferry_component(compile USES place isa)
 
 # Without this, clamping floats cannot be vectorised.
-set_source_files_properties(port.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+set_source_files_properties(boundary.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")

@@ -4,12 +4,14 @@
 #include <cmath>
 #include <vector>
 
+#include "base/assert.h"
+#include "base/overloaded.h"
 #include "compile/lowering.h"
 #include "compile/plan.h"
 #include "compile/requant.h"
 #include "isa/geometry.h"
 
-namespace ferry {
+namespace ferry::compile {
 namespace {
 
 /// A batch norm multiplies by this in the array, so that its shift is held to 1/64 of a step.
@@ -31,15 +33,18 @@ class StreamWriter {
         part_(part),
         shape_(shape),
         blocks_(part.op, shape),
-        head_(layer.head(graph)),
-        filters_(filters_of(head_.op)),
         input_(*graph.values[part.input].encoding) {
-    if (filters_ != nullptr) place_filter();
+    std::visit(
+        [this](const auto& op) {
+          if constexpr (requires { op.filters; }) place_filter(op.window, op.filters);
+        },
+        layer.operation);
   }
 
   [[nodiscard]] const isa::Blocks& blocks() const { return blocks_; }
 
   void write_block(std::int64_t block, std::span<std::uint8_t> constants) const {
+    FERRY_ASSERT(block >= 0 && block < blocks_.count);
     const auto stream = constants.subspan(
         part_.op.weights * isa::kBeatBytes + block * blocks_.bytes, blocks_.bytes);
     std::ranges::fill(stream, 0);
@@ -53,18 +58,15 @@ class StreamWriter {
       const std::int64_t own_channel = channel - part_.channel_offset;
       std::uint8_t* weights = stream.data() + blocks_.header_bytes + column;
 
-      const Rescaling real = filters_ != nullptr ? write_filter(own_channel, first_input, weights)
-                                                 : write_copy(own_channel, first_input, weights);
+      const Rescaling real = write_column(own_channel, first_input, weights);
       isa::encode(to_fixed_point(in_output_steps(real, channel), part_.op),
                   stream.subspan(column * isa::Requant::kBytes));
     }
   }
 
  private:
-  void place_filter() {
-    const Window& window =
-        head_.is<Conv>() ? head_.as<Conv>()->window : head_.as<ConvTranspose>()->window;
-    const std::int64_t inputs = std::ssize(input_.scales) / filters_->groups;
+  void place_filter(const Window& window, const Filters& filters) {
+    const std::int64_t inputs = std::ssize(input_.scales) / filters.groups;
     const std::int64_t depth = part_.op.input_words * shape_.lanes;
     const auto place = [&](std::int64_t ky, std::int64_t kx, std::int64_t first_row) {
       for (std::int64_t input = 0; input < inputs; ++input) {
@@ -95,16 +97,43 @@ class StreamWriter {
     return (isa::centre(part_.op.input.wide) - input_.zero_point) * total;
   }
 
-  // These two fill one column of the tiles, and return its rescaling to real values.
-
-  Rescaling write_filter(std::int64_t output, std::int64_t first_input,
+  /// Fills one channel's column of the tiles, if there are any, and returns its rescaling to real
+  /// values.
+  Rescaling write_column(std::int64_t channel, std::int64_t first_input,
                          std::uint8_t* column) const {
-    const std::int64_t size =
-        static_cast<std::int64_t>(filters_->integers.size()) / filters_->outputs;
-    const std::int8_t* filter = filters_->integers.data() + output * size;
-    const std::int64_t group = output / (filters_->outputs / filters_->groups);
+    const auto one_weight = [&](int weight) {
+      if (blocks_.tiles > 0) column[(channel - first_input) * shape_.columns] = weight;
+      return offset_for(weight);
+    };
+    const auto step = [&] { return double{input_.scales[channel]}; };
+    return std::visit(
+        Overloaded{[&](const OneOf<Conv, ConvTranspose> auto& op) {
+                     return write_filter(op.filters, channel, first_input, column);
+                   },
+                   [&](const BatchNormalization& op) {
+                     const int weight = op.scale[channel] < 0 ? -kAffineWeight : kAffineWeight;
+                     return Rescaling{.gain = step() * op.scale[channel] / weight,
+                                      .offset = one_weight(weight),
+                                      .bias = op.shift[channel]};
+                   },
+                   [&](const OneOf<AveragePool, GlobalAveragePool> auto&) {
+                     const auto divisor = static_cast<double>(part_.y.divisor * part_.x.divisor);
+                     return Rescaling{.gain = step() / divisor,
+                                      .offset = offset_for(part_.y.taps * part_.x.taps)};
+                   },
+                   [&](const OneOf<MaxPool, Upsample, Concat, place::Copy> auto&) {
+                     return Rescaling{.gain = step(), .offset = one_weight(1)};
+                   }},
+        layer_.operation);
+  }
+
+  Rescaling write_filter(const Filters& filters, std::int64_t output, std::int64_t first_input,
+                         std::uint8_t* column) const {
+    const std::int64_t size = static_cast<std::int64_t>(filters.integers.size()) / filters.outputs;
+    const std::int8_t* filter = filters.integers.data() + output * size;
+    const std::int64_t group = output / (filters.outputs / filters.groups);
     const std::int64_t columns = shape_.columns;
-    column += (group * (std::ssize(input_.scales) / filters_->groups) - first_input) * columns;
+    column += (group * (std::ssize(input_.scales) / filters.groups) - first_input) * columns;
 
     std::int64_t total = 0;
     for (const Placing placing : placings_) {
@@ -112,26 +141,8 @@ class StreamWriter {
       column[placing.row * columns] = weight;
       total += weight;
     }
-    return {filters_->scales[output], offset_for(total), filters_->bias[output]};
-  }
-
-  Rescaling write_copy(std::int64_t channel, std::int64_t first_input, std::uint8_t* column) const {
-    const double step = input_.scales[channel];
-    if (part_.op.opcode == isa::Opcode::max_pool) return {step, offset_for(1)};
-    if (part_.op.opcode == isa::Opcode::sum_pool) {
-      return {step / static_cast<double>(part_.y.divisor * part_.x.divisor),
-              offset_for(part_.y.taps * part_.x.taps)};
-    }
-    std::uint8_t& weight = column[(channel - first_input) * shape_.columns];
-    const auto* norm = head_.as<BatchNormalization>();
-    if (norm == nullptr) {
-      weight = 1;
-      return {step, offset_for(1)};
-    }
-    const int signed_weight = norm->scale[channel] < 0 ? -kAffineWeight : kAffineWeight;
-    weight = signed_weight;
-    return {step * norm->scale[channel] / signed_weight, offset_for(signed_weight),
-            norm->shift[channel]};
+    return {
+        .gain = filters.scales[output], .offset = offset_for(total), .bias = filters.bias[output]};
   }
 
   [[nodiscard]] Rescaling in_output_steps(Rescaling real, std::int64_t channel) const {
@@ -146,7 +157,7 @@ class StreamWriter {
     }
     if (!std::isfinite(real.gain + real.bias + real.slope + real.residual_gain)) {
       fail(ErrorCode::invalid_data, "layer \"{}\" has a parameter that is infinite or not a number",
-           head_.name);
+           layer_.head(graph_).name);
     }
     return real;
   }
@@ -156,8 +167,6 @@ class StreamWriter {
   const Part& part_;
   isa::EngineShape shape_;
   isa::Blocks blocks_;
-  const Node& head_;
-  const Filters* filters_;
   const Encoding& input_;
   std::vector<Placing> placings_;
 };
@@ -172,8 +181,7 @@ void pack_constants(const Plan& plan, const DeviceStage& stage, std::span<std::u
   }
   for (const LoweredLayer& layer : stage.lowering->layers) {
     const Node& head = layer.head(*plan.graph);
-    if (const Filters* filters = filters_of(head.op);
-        filters != nullptr && filters->integers.empty()) {
+    if (const Filters* filters = layer.filters(); filters != nullptr && filters->integers.empty()) {
       fail(ErrorCode::invalid_argument, "layer \"{}\" has no quantised weights", head.name);
     }
     for (const Part& part : layer.parts) {
@@ -184,4 +192,4 @@ void pack_constants(const Plan& plan, const DeviceStage& stage, std::span<std::u
   }
 }
 
-}  // namespace ferry
+}  // namespace ferry::compile

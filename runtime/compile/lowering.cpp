@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/assert.h"
 #include "base/integers.h"
-#include "compile/walks.h"
+#include "base/overloaded.h"
+#include "compile/axis_mapping.h"
 #include "isa/geometry.h"
 
-namespace ferry {
+namespace ferry::compile {
 namespace {
 
 /// Words [first, first + count) of the input's channels.
@@ -40,13 +42,27 @@ std::optional<Fold> choose_fold(const Conv& conv, std::int64_t channels, std::in
   return Fold{conv.window, rows};
 }
 
+/// Only the array can move a channel to another lane, or give a bias a fraction of a step.
+isa::Opcode opcode_for(const place::Operation& operation, bool changes_lanes) {
+  using enum isa::Opcode;
+  return std::visit(
+      Overloaded{
+          [](const OneOf<Conv, ConvTranspose, BatchNormalization> auto&) { return convolve; },
+          [&](const Concat&) { return changes_lanes ? convolve : sum_pool; },
+          [](const MaxPool&) { return max_pool; },
+          [](const OneOf<AveragePool, GlobalAveragePool, Upsample, place::Copy> auto&) {
+            return sum_pool;
+          }},
+      operation);
+}
+
 class Lowerer {
  public:
   Lowerer(const Graph& graph, const isa::EngineShape& shape) : graph_(graph), shape_(shape) {}
 
-  Lowering lower(std::span<const Layer> layers) && {
+  Lowering lower(std::span<const place::Layer> layers) && {
     std::map<ValueId, int> uses;
-    for (const Layer& layer : layers) {
+    for (const place::Layer& layer : layers) {
       for (const ValueId operand : layer.operands()) ++uses[operand];
       ++uses[layer.output];
     }
@@ -54,57 +70,54 @@ class Lowerer {
       const Shape& shape = graph_.values[id].shape;
       result_.maps[id] = {shape[1], shape[2], shape[3], encoding_of(graph_, id).bits == 16};
     }
-    for (const Layer& layer : layers) add_layer(layer, uses[layer.inputs.front()] == 1);
+    for (const place::Layer& layer : layers) add_layer(layer, uses[layer.inputs.front()] == 1);
     return std::move(result_);
   }
 
  private:
   /// `owns_input`: the input comes from the host, and nothing else here reads it.
-  void add_layer(const Layer& source, bool owns_input) {
+  void add_layer(const place::Layer& source, bool owns_input) {
     LoweredLayer& layer = result_.layers.emplace_back(LoweredLayer{source});
-    const Node& head = layer.head(graph_);
     MapShape& input = result_.maps[layer.inputs.front()];
     const MapShape& output = result_.maps[layer.output];
-    if (const auto* conv = head.as<Conv>(); conv != nullptr && owns_input) {
+    if (const auto* conv = std::get_if<Conv>(&layer.operation); conv != nullptr && owns_input) {
       layer.fold = choose_fold(*conv, input.channels, shape_.lanes);
     }
 
-    Walks walks;
+    AxisMappings mappings;
     if (layer.fold) {
-      walks = folded_walks(*layer.fold, output);
-      const Walk& y = walks.y.front();
+      mappings = folded_axis_mappings(*layer.fold, output);
+      const AxisMapping& y = mappings.y.front();
       input = {layer.fold->rows * layer.fold->window.x.size * input.channels,
                y.count + (y.taps - 1) * y.dilation, output.width, input.wide};
     } else {
-      walks = walks_of(head, input, output);
+      mappings = axis_mappings_of(layer.operation, input, output);
     }
 
     std::int64_t channel_offset = 0;
     for (const ValueId id : layer.inputs) {
-      for (const Walk& y : walks.y) {
-        for (const Walk& x : walks.x) {
-          add_parts(layer,
-                    {common_fields(layer, id, channel_offset), id, y, x, 0, 0, channel_offset});
+      for (const AxisMapping& y : mappings.y) {
+        for (const AxisMapping& x : mappings.x) {
+          add_parts(layer, {.op = common_fields(layer, id, channel_offset),
+                            .input = id,
+                            .y = y,
+                            .x = x,
+                            .channel_offset = channel_offset});
         }
       }
       channel_offset += result_.maps[id].channels;
     }
+    FERRY_ASSERT(!layer.parts.empty());
   }
 
-  [[nodiscard]] isa::Compute common_fields(const Layer& layer, ValueId input,
+  [[nodiscard]] isa::Compute common_fields(const place::Layer& layer, ValueId input,
                                            std::int64_t channel_offset) const {
-    const Node& head = layer.head(graph_);
     const Encoding& in = encoding_of(graph_, input);
     const Encoding& out = encoding_of(graph_, layer.output);
 
-    // Only the array can move a channel to another lane, or give a bias a fraction of a step.
-    const bool convolves =
-        head.is<Conv, ConvTranspose, BatchNormalization>() || channel_offset % shape_.lanes != 0;
     isa::Compute op;
-    op.opcode = convolves            ? isa::Opcode::convolve
-                : head.is<MaxPool>() ? isa::Opcode::max_pool
-                                     : isa::Opcode::sum_pool;
-    op.pad_code = head.is<MaxPool>() ? 0 : in.zero_point;
+    op.opcode = opcode_for(layer.operation, channel_offset % shape_.lanes != 0);
+    op.pad_code = op.opcode == isa::Opcode::max_pool ? 0 : in.zero_point;
     op.input.wide = in.bits == 16;
     op.output.wide = out.bits == 16;
     if (layer.residual) {
@@ -127,7 +140,7 @@ class Lowerer {
 
   /// Divides the output channels among as few parts as the instruction's regular groups allow.
   void add_parts(LoweredLayer& layer, const Part& whole) {
-    const Filters* filters = filters_of(layer.head(graph_).op);
+    const Filters* filters = layer.filters();
     const std::int64_t inputs = result_.maps[whole.input].channels;
     const std::int64_t outputs = filters != nullptr ? filters->outputs : inputs;
     const std::int64_t groups = filters != nullptr ? filters->groups : inputs;
@@ -181,8 +194,9 @@ class Lowerer {
 
 }  // namespace
 
-Lowering lower(const Graph& graph, std::span<const Layer> layers, const isa::EngineShape& shape) {
+Lowering lower(const Graph& graph, std::span<const place::Layer> layers,
+               const isa::EngineShape& shape) {
   return Lowerer(graph, shape).lower(layers);
 }
 
-}  // namespace ferry
+}  // namespace ferry::compile

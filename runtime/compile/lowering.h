@@ -3,17 +3,19 @@
 #include <map>
 #include <vector>
 
-#include "compile/port.h"
+#include "compile/boundary.h"
 #include "isa/description.h"
-#include "quantize/layers.h"
+#include "place/layers.h"
 
-// A stage's layers as whole-map instructions, before they are given tiles and addresses.
+// Lowering says what a stage computes in the engine's terms, and leaves out where. Each layer
+// becomes parts: instructions over whole maps, as if memory were endless. The scheduler then cuts
+// parts into tiles (rectangles of output pixels) and gives them addresses.
 
-namespace ferry {
+namespace ferry::compile {
 
 /// Along one axis, the outputs first + i * step for i < count. Tap t of the ith reads input
 /// i * stride + t * dilation - padding, and weighs it with filter tap first_tap + t * tap_step.
-struct Walk {
+struct AxisMapping {
   std::int64_t first = 0;
   std::int64_t step = 1;
   std::int64_t count = 1;
@@ -30,14 +32,14 @@ struct Walk {
 struct Part {
   isa::Compute op;  // All but the views' addresses and strides, the axes and the images.
   ValueId input = 0;
-  Walk y;
-  Walk x;
+  AxisMapping y;
+  AxisMapping x;
   std::int64_t input_word = 0;      // The first word of channels that it reads,
   std::int64_t output_word = 0;     // and that it writes.
   std::int64_t channel_offset = 0;  // Where a Concat puts this input's first channel.
 };
 
-struct LoweredLayer : Layer {
+struct LoweredLayer : place::Layer {
   std::vector<Part> parts;  // In this order: each may zero lanes that a later one fills.
   std::optional<Fold> fold;
 };
@@ -49,6 +51,7 @@ struct Lowering {
 };
 
 /// `layers` are one stage's, in order.
-Lowering lower(const Graph& graph, std::span<const Layer> layers, const isa::EngineShape& shape);
+Lowering lower(const Graph& graph, std::span<const place::Layer> layers,
+               const isa::EngineShape& shape);
 
-}  // namespace ferry
+}  // namespace ferry::compile

@@ -7,9 +7,9 @@
 
 #include "base/integers.h"
 #include "compile/lowering.h"
-#include "quantize/placement.h"
+#include "place/placement.h"
 
-namespace ferry {
+namespace ferry::compile {
 namespace {
 
 /// Numbers the stages so that the host's are even and the device's odd, and puts each node in the
@@ -18,7 +18,7 @@ class Partition {
  public:
   explicit Partition(const Graph& graph)
       : made_in_(graph.values.size()), last_read_in_(graph.values.size()) {
-    std::vector<Layer> layers = find_layers(graph);
+    std::vector<place::Layer> layers = place::find_layers(graph);
     auto layer = layers.begin();
     for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
       const Node& node = graph.nodes[index];
@@ -41,7 +41,7 @@ class Partition {
 
   std::size_t count = 0;
   std::map<std::size_t, std::vector<std::size_t>> host_nodes;
-  std::map<std::size_t, std::vector<Layer>> device_layers;
+  std::map<std::size_t, std::vector<place::Layer>> device_layers;
 
  private:
   std::size_t assign(const std::vector<ValueId>& operands, ValueId output, std::size_t parity) {
@@ -66,11 +66,17 @@ DeviceStage device_stage(const Graph& graph, const Partition& partition, std::si
       std::make_shared<const Lowering>(lower(graph, partition.device_layers.at(number), shape));
   DeviceStage stage{.constants_bytes = lowering->constants_bytes, .lowering = lowering};
 
-  const auto add_port = [&](std::vector<Port>& ports, std::int64_t& bytes, ValueId id,
-                            const std::optional<Fold>& fold) {
+  const auto add_boundary = [&](std::vector<BoundaryLayout>& boundaries, std::int64_t& bytes,
+                                ValueId id, const std::optional<Fold>& fold) {
     const Value& value = graph.values[id];
     const MapShape& map = lowering->maps.at(id);
-    ports.push_back({id, value.shape, *value.encoding, fold, map, shape.lanes, bytes});
+    boundaries.push_back({.value = id,
+                          .shape = value.shape,
+                          .encoding = value.encoding.value(),
+                          .fold = fold,
+                          .map = map,
+                          .lanes = shape.lanes,
+                          .offset = bytes});
     bytes += round_up(map.words(shape.lanes) * shape.lanes, isa::kBeatBytes);
   };
   std::set<ValueId> sent;
@@ -78,11 +84,11 @@ DeviceStage device_stage(const Graph& graph, const Partition& partition, std::si
     stage.nodes.insert(stage.nodes.end(), layer.nodes.begin(), layer.nodes.end());
     for (const ValueId operand : layer.operands()) {
       if (!partition.enters(operand, number) || !sent.insert(operand).second) continue;
-      add_port(stage.inputs, stage.input_bytes, operand,
-               operand == layer.inputs.front() ? layer.fold : std::nullopt);
+      add_boundary(stage.inputs, stage.input_bytes, operand,
+                   operand == layer.inputs.front() ? layer.fold : std::nullopt);
     }
     if (partition.leaves(layer.output, number)) {
-      add_port(stage.outputs, stage.output_bytes, layer.output, std::nullopt);
+      add_boundary(stage.outputs, stage.output_bytes, layer.output, std::nullopt);
     }
   }
   std::ranges::sort(stage.nodes);
@@ -92,7 +98,7 @@ DeviceStage device_stage(const Graph& graph, const Partition& partition, std::si
 }  // namespace
 
 Plan compile(std::shared_ptr<const Graph> graph, const isa::EngineShape& shape) {
-  check_placement(*graph);
+  place::check_placement(*graph);
   const Partition partition(*graph);
   Plan plan{std::move(graph), shape};
   for (std::size_t number = 0; number < partition.count; ++number) {
@@ -106,4 +112,4 @@ Plan compile(std::shared_ptr<const Graph> graph, const isa::EngineShape& shape) 
   return plan;
 }
 
-}  // namespace ferry
+}  // namespace ferry::compile

@@ -8,11 +8,15 @@
 #include <vector>
 
 #include "base/thread_pool.h"
-#include "compile/port.h"
+#include "compile/boundary.h"
 #include "graph/graph.h"
 #include "isa/program.h"
 
-namespace ferry {
+// The compiler. It divides a quantised graph into stages, each wholly on one side of PCIe, and
+// turns a device stage into programs and weight streams for one engine shape. Plans are never
+// stored: they are cheap to make, and so the instruction set is free to change.
+
+namespace ferry::compile {
 
 /// Nodes that run in float, in this order, as indexes into Graph::nodes.
 struct HostStage {
@@ -25,8 +29,8 @@ struct Lowering;
 /// [i * input_bytes, (i + 1) * input_bytes) of the input buffer, and likewise of the output.
 struct DeviceStage {
   std::vector<std::size_t> nodes;
-  std::vector<Port> inputs;
-  std::vector<Port> outputs;
+  std::vector<BoundaryLayout> inputs;
+  std::vector<BoundaryLayout> outputs;
   std::int64_t input_bytes = 0;
   std::int64_t output_bytes = 0;
   std::int64_t constants_bytes = 0;
@@ -59,4 +63,4 @@ Schedule schedule(const Plan& plan, const DeviceStage& stage, std::int64_t image
 void pack_constants(const Plan& plan, const DeviceStage& stage, std::span<std::uint8_t> constants,
                     ThreadPool& pool);
 
-}  // namespace ferry
+}  // namespace ferry::compile

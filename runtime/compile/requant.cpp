@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace ferry {
+namespace ferry::compile {
 namespace {
 
 constexpr double kLargestMultiplier = 32767;
@@ -59,4 +59,4 @@ isa::Requant to_fixed_point(const Rescaling& real, const isa::Compute& op) {
   return requant;
 }
 
-}  // namespace ferry
+}  // namespace ferry::compile

@@ -4,7 +4,7 @@
 
 #include "isa/description.h"
 
-namespace ferry {
+namespace ferry::compile {
 
 /// One output channel in real numbers: slope(gain * (sum + offset) + bias) + residual_gain *
 /// residual, in steps of the output.
@@ -20,4 +20,4 @@ struct Rescaling {
 /// The nearest that the engine's fixed point comes. A gain of 1 copies codes exactly.
 isa::Requant to_fixed_point(const Rescaling& real, const isa::Compute& op);
 
-}  // namespace ferry
+}  // namespace ferry::compile

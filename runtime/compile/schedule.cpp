@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/assert.h"
 #include "base/integers.h"
-#include "compile/homes.h"
+#include "compile/allocation.h"
 #include "compile/plan.h"
 #include "isa/geometry.h"
 #include "isa/hazards.h"
 #include "isa/verifier.h"
 
-namespace ferry {
+namespace ferry::compile {
 namespace {
 
 constexpr std::int64_t kGroupImages = 4;
@@ -36,28 +37,36 @@ struct Images {
   std::int64_t count;
 };
 
-/// What a walk's outputs `tile` read of an axis of `extent` inputs, and the axis over just that.
+/// What a mapping's outputs `tile` read of an axis of `extent` inputs, and the axis over just that.
 /// With `sparse`, inputs that every tap steps over are left out.
-std::pair<Range, isa::Axis> reach_of(const Walk& walk, const Range& tile, std::int64_t extent,
-                                     bool sparse) {
-  const std::int64_t stride = tile.count > 1 ? walk.stride : 0;
-  const std::int64_t dilation = walk.taps > 1 ? walk.dilation : 0;
+std::pair<Range, isa::Axis> reach_of(const AxisMapping& mapping, const Range& tile,
+                                     std::int64_t extent, bool sparse) {
+  const std::int64_t stride = tile.count > 1 ? mapping.stride : 0;
+  const std::int64_t dilation = mapping.taps > 1 ? mapping.dilation : 0;
   const std::int64_t step = sparse ? std::max<std::int64_t>(1, std::gcd(stride, dilation)) : 1;
-  const std::int64_t start = tile.first * walk.stride - walk.padding;
+  const std::int64_t start = tile.first * mapping.stride - mapping.padding;
   const std::int64_t end =
-      std::min(extent, start + (tile.count - 1) * stride + (walk.taps - 1) * dilation + 1);
+      std::min(extent, start + (tile.count - 1) * stride + (mapping.taps - 1) * dilation + 1);
   const std::int64_t padding = divide_up(std::max<std::int64_t>(0, -start), step);
   const std::int64_t first = start + padding * step;
-  if (first >= end) return {{}, {1, tile.count, walk.taps, 0, 0, 1}};  // Nothing but padding.
+  if (first >= end) {  // Nothing but padding.
+    return {{}, {.inputs = 1, .outputs = tile.count, .taps = mapping.taps, .padding = 1}};
+  }
   const std::int64_t inputs = divide_up(end - first, step);
-  return {{first, inputs, step},
-          {inputs, tile.count, walk.taps, stride / step, dilation / step, padding}};
+  return {{.first = first, .count = inputs, .step = step},
+          {.inputs = inputs,
+           .outputs = tile.count,
+           .taps = mapping.taps,
+           .stride = stride / step,
+           .dilation = dilation / step,
+           .padding = padding}};
 }
 
 /// The most inputs that reach_of() gives for any tile of `outputs`.
-std::int64_t most_inputs(Walk walk, std::int64_t outputs, std::int64_t extent, bool sparse) {
-  walk.padding = 0;
-  return reach_of(walk, {0, outputs}, extent, sparse).first.count;
+std::int64_t most_inputs(AxisMapping mapping, std::int64_t outputs, std::int64_t extent,
+                         bool sparse) {
+  mapping.padding = 0;
+  return reach_of(mapping, {0, outputs}, extent, sparse).first.count;
 }
 
 /// The largest n in [1, most] for which `fits`, or 0; `fits` holds up to some n and not beyond.
@@ -91,11 +100,11 @@ class Scheduler {
         lowering_(*stage.lowering),
         grouping_(choose_grouping(lowering_, shape_, images)),
         staging_words_(staging_needed(*plan.graph)),
-        homes_(
-            find_homes(stage, grouping_, shape_.lanes, shape_.activation_words - staging_words_)) {
+        allocations_(allocate_maps(stage, grouping_, shape_.lanes,
+                                   shape_.activation_words - staging_words_)) {
     result_.program.sizes = {stage.constants_bytes, checked_multiply(stage.input_bytes, images),
                              checked_multiply(stage.output_bytes, images),
-                             round_up(homes_.scratch_words * shape_.lanes, isa::kBeatBytes)};
+                             round_up(allocations_.scratch_words * shape_.lanes, isa::kBeatBytes)};
     const std::span<const LoweredLayer> layers = lowering_.layers;
     for (std::int64_t first = 0; first < images; first += grouping_.images) {
       const std::int64_t count = std::min(grouping_.images, images - first);
@@ -158,8 +167,9 @@ class Scheduler {
 
   void add_part(const LoweredLayer& layer, const Part& part, const Images& images) {
     const auto staged_words = [&](std::int64_t rows, std::int64_t columns) {
-      return tile_words(layer, part, rows, columns,
-                        [&](ValueId value) { return homes_.of.at(value).region.has_value(); });
+      return tile_words(layer, part, rows, columns, [&](ValueId value) {
+        return allocations_.of.at(value).region.has_value();
+      });
     };
     const bool staged = staged_words(1, 1) > 0;
     const bool reusable_weights = isa::Blocks(part.op, shape_).bytes <= shape_.weight_bytes;
@@ -236,11 +246,16 @@ class Scheduler {
   }
 
   /// A box where it lives, on the chip or not.
-  [[nodiscard]] isa::View view_at_home(const Box& box, const Images& images) const {
-    const Home& home = homes_.of.at(box.value);
+  [[nodiscard]] isa::View allocated_view(const Box& box, const Images& images) const {
+    const Allocation& allocation = allocations_.of.at(box.value);
     const MapShape& map = lowering_.maps.at(box.value);
-    const bool whole_batch = home.region && home.region != isa::Region::scratch;
-    isa::View view{home.address, 1, map.width, home.image_stride, map.height * map.width, map.wide};
+    const bool whole_batch = allocation.region && allocation.region != isa::Region::scratch;
+    isa::View view{.address = allocation.address,
+                   .pixel_stride = 1,
+                   .row_stride = map.width,
+                   .image_stride = allocation.image_stride,
+                   .plane_stride = map.height * map.width,
+                   .wide = map.wide};
     view.address =
         isa::address_of(view, box.words.first * isa::planes_per_word(map.wide),
                         whole_batch ? images.in_batch : images.in_group, box.y.first, box.x.first);
@@ -249,30 +264,35 @@ class Scheduler {
     return view;
   }
 
-  /// A box on the chip: at home, or in newly taken words of the staging area.
+  /// A box on the chip: where it is allocated, or in newly taken words of the staging area.
   isa::View view_of(const Box& box, const Images& images) {
-    const isa::View at_home = view_at_home(box, images);
-    if (!homes_.of.at(box.value).region) return at_home;
+    const isa::View allocated = allocated_view(box, images);
+    if (!allocations_.of.at(box.value).region) return allocated;
     const std::int64_t pixels = box.y.count * box.x.count;
     const std::int64_t address = shape_.activation_words - staging_words_ + staging_used_;
-    staging_used_ += box.words.count * isa::planes_per_word(at_home.wide) * pixels;
-    return {address, 1, box.x.count, 0, pixels, at_home.wide};
+    staging_used_ += box.words.count * isa::planes_per_word(allocated.wide) * pixels;
+    FERRY_ASSERT(staging_used_ <= staging_words_);
+    return {.address = address,
+            .pixel_stride = 1,
+            .row_stride = box.x.count,
+            .plane_stride = pixels,
+            .wide = allocated.wide};
   }
 
-  /// Moves a box between its home and `staged`, unless it lives on the chip.
+  /// Moves a box between its allocation and `staged`, unless it lives on the chip.
   void transfer(isa::Opcode opcode, const Box& box, const Images& images, const isa::View& staged) {
-    const std::optional<isa::Region> region = homes_.of.at(box.value).region;
+    const std::optional<isa::Region> region = allocations_.of.at(box.value).region;
     if (!region) return;
-    const isa::View home = view_at_home(box, images);
-    isa::Transfer op{opcode,
-                     {},
-                     *region,
-                     home.address,
-                     staged.address,
-                     1,
-                     {box.x.count, home.pixel_stride},
-                     {box.y.count, home.row_stride},
-                     {box.words.count * isa::planes_per_word(home.wide), home.plane_stride}};
+    const isa::View on_card = allocated_view(box, images);
+    isa::Transfer op{
+        .opcode = opcode,
+        .region = *region,
+        .offset = on_card.address,
+        .address = staged.address,
+        .words = 1,
+        .inner = {box.x.count, on_card.pixel_stride},
+        .middle = {box.y.count, on_card.row_stride},
+        .outer = {box.words.count * isa::planes_per_word(on_card.wide), on_card.plane_stride}};
     // Long runs make long bursts.
     for (isa::Loop* loop : {&op.inner, &op.middle, &op.outer}) {
       if (loop->count > 1 && loop->stride != op.words) break;
@@ -286,7 +306,7 @@ class Scheduler {
   const Lowering& lowering_;
   Grouping grouping_;
   std::int64_t staging_words_;
-  Homes homes_;
+  Allocations allocations_;
   std::int64_t staging_used_ = 0;
   Schedule result_;
 };
@@ -298,4 +318,4 @@ Schedule schedule(const Plan& plan, const DeviceStage& stage, std::int64_t image
   return Scheduler(plan, stage, images).finish();
 }
 
-}  // namespace ferry
+}  // namespace ferry::compile

@@ -15,24 +15,21 @@ using namespace isa;
 using Time = double;
 constexpr Time kUnknown = std::numeric_limits<Time>::max();  // Adding a latency leaves it as it is.
 
-// The RTL's sizes and latencies. tests/cycles holds the two together.
-constexpr std::int64_t kBurstBytes = 1024;
-constexpr std::int64_t kBeatsInFlight = 256;
-constexpr std::size_t kInstructionsInFlight = 8;
-constexpr std::size_t kLoadBurstsInFlight = 32;
-constexpr std::int64_t kLowRingBytes = 32 << 10;
-constexpr std::int64_t kResidualLead = 64;  // Pixels.
-constexpr Time kBurstTurn = 2;              // Between requests of one unit.
-constexpr Time kRunTurn = 4;                // The same, if the second starts a run.
-constexpr Time kPortLatency = 8;            // Request to bus, and bus to its reader.
-constexpr Time kQueueLatency = 4;           // From an instruction's end to the next one's start.
-constexpr Time kSequencerLatency = 5;
-constexpr Time kPipeline = 41;
+// From the description that the RTL is built with.
+constexpr std::int64_t kBurstBytes = kBurstBeats * kBeatBytes;
+constexpr Time kSequencerLatency = kResidualLead + 1;
+constexpr Time kPipeline = kReaderLatency + kArrayLatency + kAccumulatorLoop + kRequantLatency;
+constexpr Time kHeaderPass = kChainLength + kHeaderCycles;  // The shortest passes.
+constexpr Time kTilePass = kChainLength;
+constexpr Time kPoolPass = kAccumulatorLoop;
+
+// Handshakes, which no parameter of the RTL sets. tests/cycles measures their sum.
+constexpr Time kBurstTurn = 2;     // Between requests of one unit.
+constexpr Time kRunTurn = 4;       // The same, if the second starts a run.
+constexpr Time kPortLatency = 8;   // Request to bus, and bus to its reader.
+constexpr Time kQueueLatency = 4;  // From an instruction's end to the next one's start.
 constexpr Time kTransferLatency = 5;
 constexpr Time kStatusLatency = 6;
-constexpr Time kHeaderPass = 20;  // The shortest passes.
-constexpr Time kTilePass = 16;
-constexpr Time kPoolPass = 4;
 
 struct Queue {
   std::vector<std::size_t> instructions;
@@ -200,7 +197,7 @@ class Model {
     const std::int64_t pixels = std::min(shape_.accumulators, pixel_count(op) - first_pixel);
     std::int64_t length = op.input.wide || (last && op.output.wide) ? 2 * pixels : pixels;
     if (last && op.add_residual && op.residual.wide) {
-      length = std::max(length, 2 * (pixels - (pass > 0 ? kResidualLead : 0)));
+      length = std::max(length, 2 * (pixels - (pass > 0 ? kResidualDepth : 0)));
     }
     estimate_.instructions[computes_.current()].busy_cycles += op.input.wide ? 2 * pixels : pixels;
 

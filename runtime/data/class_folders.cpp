@@ -2,12 +2,13 @@
 #include <numeric>
 
 #include "base/integers.h"
+#include "base/option_names.h"
 #include "data/class_index.h"
 #include "data/text_file.h"
 #include "data/truth.h"
 #include "data/walk.h"
 
-namespace ferry {
+namespace ferry::data {
 namespace fs = std::filesystem;
 namespace {
 
@@ -45,14 +46,15 @@ Classes numbers_of(const std::vector<std::string>& names, const Numbering& numbe
   const auto unknown = std::ranges::find_if(names, [&](auto& name) { return !index.find(name); });
   fail(ErrorCode::invalid_data,
        "has {} subfolders for the model's {} classes, and {} is not the name of exactly one\n"
-       "give --labels or --truth, or a subfolder for each class",
-       count, numbering.classes, excerpt(*unknown));
+       "give {} or {}, or a subfolder for each class",
+       count, numbering.classes, excerpt(*unknown), option("labels"), option("truth"));
 }
 
 std::vector<std::optional<std::int64_t>> classes_of(const std::vector<std::string>& names,
                                                     const Numbering& numbering, std::string& note) {
   if (names.empty()) {
-    fail(ErrorCode::invalid_data, "has no subfolders to take classes from\ngive --truth");
+    fail(ErrorCode::invalid_data, "has no subfolders to take classes from\ngive {}",
+         option("truth"));
   }
   const ClassIndex index(numbering.labels);
   const auto named = find_all(names, [&](const std::string& name) { return index.find(name); });
@@ -101,4 +103,4 @@ LabelledImages read_class_folders(const fs::path& folder, const Numbering& numbe
   return result;
 }
 
-}  // namespace ferry
+}  // namespace ferry::data

@@ -3,7 +3,7 @@
 #include "data/label_forms.h"
 #include "data/text_file.h"
 
-namespace ferry {
+namespace ferry::data {
 
 ClassIndex::ClassIndex(const Labels& labels) {
   for (std::int64_t index = 0; index < std::ssize(labels.names); ++index) {
@@ -38,4 +38,4 @@ std::optional<std::int64_t> ClassIndex::find(std::string_view name) const {
   return by_id ? by_id : find(name.substr(kIdLength + 1));
 }
 
-}  // namespace ferry
+}  // namespace ferry::data

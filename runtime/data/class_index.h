@@ -8,7 +8,7 @@
 
 #include "data/labels.h"
 
-namespace ferry {
+namespace ferry::data {
 
 /// Finds classes by what people call them: a label, one of its comma-separated synonyms, or a
 /// WordNet id. Case and underscores count only where two labels differ in nothing else.
@@ -26,4 +26,4 @@ class ClassIndex {
   Map synonyms_;
 };
 
-}  // namespace ferry
+}  // namespace ferry::data

@@ -8,7 +8,7 @@
 
 // The forms that label files come in. read_labels() fits what they give to a model.
 
-namespace ferry {
+namespace ferry::data {
 
 inline constexpr std::int64_t kImageNetWithBackground = 1001;
 
@@ -36,4 +36,4 @@ bool is_class_heading(std::string_view text);
 /// Such as "background" or "dummy": the class that TensorFlow's ImageNet models put first.
 bool is_background(std::string_view name);
 
-}  // namespace ferry
+}  // namespace ferry::data

@@ -5,7 +5,7 @@
 #include "data/label_forms.h"
 #include "data/text_file.h"
 
-namespace ferry {
+namespace ferry::data {
 namespace {
 
 using nlohmann::json;
@@ -74,4 +74,4 @@ std::optional<std::vector<LabelEntry>> parse_label_json(std::string_view text) {
   return entries;
 }
 
-}  // namespace ferry
+}  // namespace ferry::data

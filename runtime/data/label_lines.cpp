@@ -6,7 +6,7 @@
 #include "data/label_forms.h"
 #include "data/text_file.h"
 
-namespace ferry {
+namespace ferry::data {
 namespace {
 
 using Entries = std::vector<LabelEntry>;
@@ -235,4 +235,4 @@ std::vector<LabelEntry> parse_label_lines(std::string_view text, std::int64_t cl
   return as_bare_list(lines, classes);
 }
 
-}  // namespace ferry
+}  // namespace ferry::data

@@ -7,7 +7,7 @@
 #include "data/text_file.h"
 #include "data/walk.h"
 
-namespace ferry {
+namespace ferry::data {
 namespace fs = std::filesystem;
 namespace {
 
@@ -82,4 +82,4 @@ Labels read_labels(const fs::path& path, std::int64_t classes) {
   return labels;
 }
 
-}  // namespace ferry
+}  // namespace ferry::data

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace ferry {
+namespace ferry::data {
 
 /// What a model's classes are called.
 struct Labels {
@@ -19,4 +19,4 @@ struct Labels {
 /// is dropped or added, and any other mismatch is an error that gives both numbers.
 Labels read_labels(const std::filesystem::path& path, std::int64_t classes);
 
-}  // namespace ferry
+}  // namespace ferry::data

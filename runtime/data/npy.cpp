@@ -12,7 +12,7 @@
 #include "base/integers.h"
 #include "data/text_file.h"
 
-namespace ferry {
+namespace ferry::data {
 namespace fs = std::filesystem;
 namespace {
 
@@ -194,4 +194,4 @@ void write_npy(const fs::path& path, std::span<const std::int64_t> shape,
   write(path, shape, values, "i8");
 }
 
-}  // namespace ferry
+}  // namespace ferry::data

@@ -7,7 +7,7 @@
 
 #include "base/shared_array.h"
 
-namespace ferry {
+namespace ferry::data {
 
 /// A NumPy array, as floats in C order.
 struct NpyArray {
@@ -24,4 +24,4 @@ void write_npy(const std::filesystem::path& path, std::span<const std::int64_t> 
 void write_npy(const std::filesystem::path& path, std::span<const std::int64_t> shape,
                std::span<const std::int64_t> values);
 
-}  // namespace ferry
+}  // namespace ferry::data

@@ -11,7 +11,7 @@
 #include "base/fail.h"
 #include "base/file.h"
 
-namespace ferry {
+namespace ferry::data {
 namespace {
 
 // ImageNet-21k's list of 14 million photos would just pass.
@@ -158,4 +158,4 @@ std::string excerpt(std::string_view text) {
   return fmt::format("\"{}...\"", text.substr(0, length));
 }
 
-}  // namespace ferry
+}  // namespace ferry::data

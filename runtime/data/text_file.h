@@ -9,7 +9,7 @@
 
 // Text files as editors and spreadsheets save them.
 
-namespace ferry {
+namespace ferry::data {
 
 /// Reads UTF-8, UTF-16 or Windows-1252 as UTF-8, without its byte order mark.
 std::string read_text(const std::filesystem::path& path);
@@ -40,4 +40,4 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 /// Text from a file in quotes, cut short for a message.
 std::string excerpt(std::string_view text);
 
-}  // namespace ferry
+}  // namespace ferry::data

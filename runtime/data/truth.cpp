@@ -8,19 +8,20 @@
 #include <unordered_set>
 
 #include "base/integers.h"
+#include "base/option_names.h"
 #include "data/class_index.h"
 #include "data/label_forms.h"
 #include "data/text_file.h"
 #include "data/truth_rows.h"
 #include "data/walk.h"
 
-namespace ferry {
+namespace ferry::data {
 namespace fs = std::filesystem;
 namespace {
 
 using Rows = std::vector<TruthRow>;
 using Notes = std::vector<std::string>;
-using Classes = std::vector<std::optional<std::int64_t>>;  // For each row; none if it is ignored.
+using RowClasses = std::vector<std::optional<std::int64_t>>;  // For each row; none if it is ignored.
 using Pairing = std::vector<std::optional<std::size_t>>;   // For each image, its row.
 
 std::string place(const TruthRow& row) {
@@ -53,24 +54,24 @@ std::optional<Labels> labels_by_sorting(const Rows& rows, const Numbering& numbe
   return labels;
 }
 
-Classes classes_by_name(const Rows& rows, const Numbering& numbering, Notes& notes) {
+RowClasses classes_by_name(const Rows& rows, const Numbering& numbering, Notes& notes) {
   const std::optional<Labels> sorted = labels_by_sorting(rows, numbering);
   if (sorted) notes.emplace_back("its classes are taken to be the model's, in sorted order");
   const ClassIndex index(sorted ? *sorted : numbering.labels);
-  Classes classes;
+  RowClasses classes;
   for (const TruthRow& row : rows) {
     classes.push_back(index.find(row.value));
     if (classes.back()) continue;
     fail(ErrorCode::invalid_data,
-         "{}: {} is not the name of exactly one of the model's classes\ngive --labels, or number "
+         "{}: {} is not the name of exactly one of the model's classes\ngive {}, or number "
          "the classes",
-         place(row), excerpt(row.value));
+         place(row), excerpt(row.value), option("labels"));
   }
   return classes;
 }
 
-Classes classes_by_number(const Rows& rows, const Numbering& numbering, Notes& notes) {
-  Classes classes;
+RowClasses classes_by_number(const Rows& rows, const Numbering& numbering, Notes& notes) {
+  RowClasses classes;
   for (const TruthRow& row : rows) {
     const std::optional<std::int64_t> number = parse_integer(row.value);
     if (!number) {
@@ -88,8 +89,9 @@ Classes classes_by_number(const Rows& rows, const Numbering& numbering, Notes& n
            numbering.offset == 0 ? "" : fmt::format(" with an offset of {}", numbering.offset),
            numbering.classes - 1,
            shifted == numbering.classes && numbering.offset == 0
-               ? "if the file counts from 1, give --label-offset -1"
-               : "correct it, shift all with --label-offset, or leave it out with --ignore");
+               ? "if the file counts from 1, give " + option("label_offset", "-1")
+               : fmt::format("correct it, shift all with {}, or leave it out with {}",
+                             option("label_offset"), option("ignore")));
     }
     classes.emplace_back(shifted);
   }
@@ -98,13 +100,13 @@ Classes classes_by_number(const Rows& rows, const Numbering& numbering, Notes& n
       names.empty() ? numbering.classes == kImageNetWithBackground : is_background(names.front());
   if (has_background && numbering.offset == 0 &&
       std::ranges::max(classes) < numbering.classes - 1) {
-    notes.emplace_back(
-        "the model's class 0 is a background; if these numbers have none, give --label-offset 1");
+    notes.emplace_back("the model's class 0 is a background; if these numbers have none, give " +
+                       option("label_offset", "1"));
   }
   return classes;
 }
 
-Classes classes_of(const Rows& rows, const Numbering& numbering, Notes& notes) {
+RowClasses classes_of(const Rows& rows, const Numbering& numbering, Notes& notes) {
   const auto numbers = std::ranges::count_if(
       rows, [](const TruthRow& row) { return parse_integer(row.value).has_value(); });
   return (numbers * 2 > std::ssize(rows) ? classes_by_number : classes_by_name)(rows, numbering,
@@ -132,7 +134,7 @@ int closeness(std::string_view file, std::string_view image) {
 }
 
 Pairing pair_by_name(const std::vector<std::string>& images, const Rows& rows,
-                     const Classes& classes) {
+                     const RowClasses& classes) {
   // A name that many folders share is looked up with its folder.
   const auto tail = [](std::string_view file) {
     const std::size_t slash = file.rfind('/');
@@ -243,7 +245,7 @@ LabelledImages label(const std::vector<fs::path>& paths, const std::vector<std::
   LabelledImages result;
   const bool named = !rows.front().file.empty();
   Pairing pairing = named ? Pairing{} : pair_by_position(images, rows, result.notes);
-  const Classes classes = classes_of(rows, numbering, result.notes);
+  const RowClasses classes = classes_of(rows, numbering, result.notes);
   if (named) pairing = pair_by_name(images, rows, classes);
 
   std::vector<std::size_t> unlisted;
@@ -283,4 +285,4 @@ LabelledImages read_truth_file(const fs::path& folder, const fs::path& truth,
   return result;
 }
 
-}  // namespace ferry
+}  // namespace ferry::data

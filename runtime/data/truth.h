@@ -8,7 +8,7 @@
 
 #include "data/labels.h"
 
-namespace ferry {
+namespace ferry::data {
 
 /// How to read the truth as one model's classes.
 struct Numbering {
@@ -36,4 +36,4 @@ LabelledImages read_truth_file(const std::filesystem::path& folder,
 /// Takes each image's class from the subfolder of `folder` that it is in.
 LabelledImages read_class_folders(const std::filesystem::path& folder, const Numbering& numbering);
 
-}  // namespace ferry
+}  // namespace ferry::data

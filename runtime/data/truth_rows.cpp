@@ -12,7 +12,7 @@
 #include "data/text_file.h"
 #include "image/decode.h"
 
-namespace ferry {
+namespace ferry::data {
 namespace {
 
 using Cells = std::vector<std::string>;
@@ -125,7 +125,7 @@ std::vector<TruthRow> rows_with_files(std::span<const Line> lines, const Columns
 
 std::vector<TruthRow> rows_without_files(std::span<const Line> lines) {
   for (const Splitter split : kSplitters) {
-    if (std::ranges::none_of(split(lines.back().text), has_image_extension)) continue;
+    if (std::ranges::none_of(split(lines.back().text), image::has_image_extension)) continue;
     fail(ErrorCode::invalid_data, "gives a class to none of the images: line {} is {}",
          lines.back().number, excerpt(lines.back().text));
   }
@@ -174,4 +174,4 @@ std::vector<TruthRow> parse_truth(std::string_view text, const IsImage& is_image
   return columns ? rows_with_files(lines, *columns, is_image) : rows_without_files(lines);
 }
 
-}  // namespace ferry
+}  // namespace ferry::data

@@ -7,7 +7,7 @@
 
 // The forms that ground-truth files come in. read_truth_file() gives their rows a meaning.
 
-namespace ferry {
+namespace ferry::data {
 
 struct TruthRow {
   std::size_t line = 0;  // 0 in JSON.
@@ -19,4 +19,4 @@ struct TruthRow {
 std::vector<TruthRow> parse_truth(std::string_view text,
                                   const std::function<bool(std::string_view)>& is_image);
 
-}  // namespace ferry
+}  // namespace ferry::data

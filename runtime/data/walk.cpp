@@ -6,7 +6,7 @@
 #include "base/fail.h"
 #include "image/decode.h"
 
-namespace ferry {
+namespace ferry::data {
 namespace fs = std::filesystem;
 namespace {
 
@@ -84,7 +84,7 @@ std::optional<Found> FolderWalk::next() {
       const std::optional<fs::path> target = link_target(path);
       if (target && (leads_back(*target, root_) || !linked_.insert(*target).second)) continue;
       if (std::optional<Found> failure = enter(path)) return failure;
-    } else if (!fs::is_other(status) && looks_like_image(path)) {
+    } else if (!fs::is_other(status) && image::looks_like_image(path)) {
       // A broken link with an image's name is visited too, so that it gets its error.
       return Found{std::move(path)};
     }
@@ -117,4 +117,4 @@ std::vector<std::string> list_subfolders(const fs::path& folder) {
   return names;
 }
 
-}  // namespace ferry
+}  // namespace ferry::data

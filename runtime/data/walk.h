@@ -8,7 +8,7 @@
 
 #include "ferry/error.h"
 
-namespace ferry {
+namespace ferry::data {
 
 /// An image to open, or a folder that cannot be listed.
 struct Found {
@@ -47,4 +47,4 @@ std::vector<std::filesystem::path> list_images(const std::filesystem::path& root
 /// The names of the subfolders that are not hidden, in Keras's and torchvision's order.
 std::vector<std::string> list_subfolders(const std::filesystem::path& folder);
 
-}  // namespace ferry
+}  // namespace ferry::data

@@ -12,6 +12,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/option_names.h"
 
 namespace ferry::device {
 namespace fs = std::filesystem;
@@ -125,7 +126,8 @@ void fail_no_cards() {
   const std::vector<std::string> driverless = find_cards_without_driver();
   if (driverless.empty()) {
     fail(ErrorCode::device_unavailable,
-         "there is no Alveo card in this machine\nuse --device emu, which needs none");
+         "there is no Alveo card in this machine\nuse {}, which needs none",
+         option("device", "emu"));
   }
   fail(ErrorCode::device_unavailable,
        "the card at {} has no xocl driver\ninstall XRT's kernel modules, then run: sudo modprobe "

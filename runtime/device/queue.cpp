@@ -4,6 +4,7 @@
 #include <random>
 
 #include "base/fail.h"
+#include "base/option_names.h"
 #include "base/text.h"
 
 namespace ferry::device {
@@ -146,9 +147,9 @@ void Queue::rethrow(const Task& task) {
   }
   if (task.overran) {
     fail(ErrorCode::timeout,
-         "{}: the job did not finish in {:g} s\nraise --timeout if it needs longer; if a card "
+         "{}: the job did not finish in {:g} s\nraise {} if it needs longer; if a card "
          "hangs, reset it",
-         name_, seconds(task.timeout));
+         name_, seconds(task.timeout), option("timeout"));
   }
   if (task.error) with_context(name_, [&] { std::rethrow_exception(task.error); });
 }

@@ -196,12 +196,15 @@ class Computation {
   }
 
   void add_up(const Panel& panel, const Gather& gather, Prefetch& prefetch, Sums& sums) const {
-    if (op_.opcode == isa::Opcode::convolve && !panel.depthwise) {
-      return kernels_.convolve(panel.filter, gather, prefetch, sums);
+    switch (isa::reduction_of(op_)) {
+      case isa::Reduction::weighted_sum:
+        return panel.depthwise ? kernels_.convolve_depthwise(panel.filter.weights, gather, sums)
+                               : kernels_.convolve(panel.filter, gather, prefetch, sums);
+      case isa::Reduction::sum:
+        return kernels_.sum_pool(gather, sums);
+      case isa::Reduction::largest:
+        return kernels_.max_pool(gather, high_bytes(op_.input), sums);
     }
-    if (panel.depthwise) return kernels_.convolve_depthwise(panel.filter.weights, gather, sums);
-    if (op_.opcode == isa::Opcode::sum_pool) return kernels_.sum_pool(gather, sums);
-    kernels_.max_pool(gather, high_bytes(op_.input), sums);
   }
 
   void run_panel(const Panel& panel, Prefetch& prefetch, Workspace& workspace) const {

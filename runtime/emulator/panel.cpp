@@ -45,14 +45,23 @@ class Packer {
   }
 
   Panel pack() && {
-    if (op_.opcode != isa::Opcode::convolve) {
-      totals_.fill(op_.opcode == isa::Opcode::sum_pool ? static_cast<std::int32_t>(taps_) : 1);
+    const auto weigh_evenly = [&](std::int64_t terms) {
+      totals_.fill(static_cast<std::int32_t>(terms));
       magnitudes_ = totals_;
-    } else if (panel_.end_lane > 0) {
-      read_rows();
-      add_up_rows();
-      panel_.depthwise = is_depthwise();
-      panel_.depthwise ? pack_depthwise() : pack_dense();
+    };
+    switch (isa::reduction_of(op_)) {
+      case isa::Reduction::sum:
+        weigh_evenly(taps_);
+        break;
+      case isa::Reduction::largest:
+        weigh_evenly(1);
+        break;
+      case isa::Reduction::weighted_sum:
+        if (panel_.end_lane == 0) break;
+        read_rows();
+        add_up_rows();
+        panel_.depthwise = is_depthwise();
+        panel_.depthwise ? pack_depthwise() : pack_dense();
     }
     std::array<isa::Requant, kWidestPanel> requants{};
     for (int c = panel_.first_lane; c < panel_.end_lane; ++c) {

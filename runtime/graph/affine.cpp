@@ -6,7 +6,7 @@
 #include "base/fail.h"
 #include "graph/shapes.h"
 
-namespace ferry {
+namespace ferry::inline graph {
 namespace {
 
 bool all_finite(std::span<const float> values) {
@@ -133,4 +133,4 @@ std::vector<float> transposed(std::span<const float> matrix, std::int64_t rows) 
   return result;
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

@@ -6,7 +6,7 @@
 
 #include "graph/graph.h"
 
-namespace ferry {
+namespace ferry::inline graph {
 
 /// Weights with more elements than this are never copied to fold or transpose them.
 inline constexpr std::size_t kMostCopiedWeights = std::size_t{1} << 26;
@@ -38,4 +38,4 @@ BatchNormalization batch_normalization(std::span<const float> gain, std::span<co
 /// A row-major matrix with `rows` rows, transposed.
 std::vector<float> transposed(std::span<const float> matrix, std::int64_t rows);
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

@@ -6,7 +6,7 @@
 
 #include "graph/graph.h"
 
-namespace ferry {
+namespace ferry::inline graph {
 
 /// Consecutive elements of a broadcast result, and where they lie in each of its two operands.
 struct BroadcastRun {
@@ -71,4 +71,4 @@ void for_each_element(const Shape& shape, const Shape& a, const Shape& b, Visit 
   });
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

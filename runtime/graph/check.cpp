@@ -7,7 +7,7 @@
 #include "base/fail.h"
 #include "graph/shapes.h"
 
-namespace ferry {
+namespace ferry::inline graph {
 namespace {
 
 void check_scales(std::span<const float> scales) {
@@ -127,4 +127,4 @@ void check_network(const Network& network) {
   }
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

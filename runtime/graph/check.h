@@ -2,7 +2,7 @@
 
 #include "graph/network.h"
 
-namespace ferry {
+namespace ferry::inline graph {
 
 /// Throws unless the graph is one that Graph::add_* and the quantiser could have made: every index,
 /// order, shape, array size, scale and zero point. A graph from a file must pass before it is used.
@@ -11,4 +11,4 @@ void check_graph(const Graph& graph);
 /// Also checks the preprocessing.
 void check_network(const Network& network);
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

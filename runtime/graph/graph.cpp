@@ -7,7 +7,7 @@
 #include "base/integers.h"
 #include "graph/shapes.h"
 
-namespace ferry {
+namespace ferry::inline graph {
 namespace {
 
 void supply_bias(Operator& op) {
@@ -105,4 +105,4 @@ bool is_channels_last(const Graph& graph, ValueId input) {
   return fits_colours(shape[3]) && !fits_colours(shape[1]);
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

@@ -9,9 +9,14 @@
 #include <vector>
 
 #include "base/shared_array.h"
+#include "graph/edition.h"
 #include "graph/operators.h"
 
-namespace ferry {
+// A graph is the one form that every model takes. Importers build it in float; the quantiser puts
+// each node on one side of PCIe and gives the device's values integer encodings; the compiler and
+// the host's operators read it. It is plain data: values, and the nodes that compute them.
+
+namespace ferry::inline graph {
 
 /// Dimensions for a batch of one. A batch of N is N such tensors, one after another.
 using Shape = std::vector<std::int64_t>;
@@ -76,6 +81,7 @@ struct Graph {
   std::vector<Node> nodes;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
+  Edition edition = kLatestEdition;
 
   ValueId add_input(std::string name, Shape shape);
   ValueId add_constant(std::string name, Shape shape, SharedArray<float> elements);
@@ -99,4 +105,4 @@ std::vector<std::size_t> count_uses(const Graph& graph);
 /// that, only its last axis could hold a picture's channels.
 bool is_channels_last(const Graph& graph, ValueId input);
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

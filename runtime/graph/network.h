@@ -5,9 +5,10 @@
 #include <vector>
 
 #include "ferry/preprocessing.h"
+#include "ferry/task.h"
 #include "graph/graph.h"
 
-namespace ferry {
+namespace ferry::inline graph {
 
 /// A graph with what it takes to go from a picture to a label: what importers give, and, once
 /// quantised, what a .ferry file holds.
@@ -15,6 +16,7 @@ struct Network {
   Graph graph;
   std::optional<Preprocessing> preprocessing;  // Never guessed.
   std::vector<std::string> labels;             // May be empty.
+  Task task = Task::automatic;
 };
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

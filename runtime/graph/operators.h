@@ -10,9 +10,9 @@
 #include "base/shared_array.h"
 
 // The operators of a Graph. Each has one output, and is named as in ONNX. Feature maps are NCHW.
-// Axes count from 0 and are never negative.
+// Axes count from 0 and are never negative. Files hold the numbers of each Kind: add at the end.
 
-namespace ferry {
+namespace ferry::inline graph {
 
 /// How a window moves along one axis. Padding is explicit: importers resolve SAME and ceil modes.
 struct Slide {
@@ -151,7 +151,7 @@ struct LogSoftmax {
   std::int64_t axis = 1;
 };
 
-/// A function of each element. .ferry files hold the numbers of all kinds here: add at the end.
+/// A function of each element.
 struct Unary {
   enum class Kind {
     sigmoid,
@@ -267,10 +267,9 @@ struct Resize {
   float cubic_coefficient = -0.75F;
 };
 
-/// .ferry files hold an operator's place in this list: add at the end.
 using Operator = std::variant<Conv, ConvTranspose, MaxPool, AveragePool, GlobalAveragePool,
                               Upsample, Relu, Clip, LeakyRelu, PRelu, BatchNormalization, Add,
                               Concat, Gemm, Reshape, Softmax, LogSoftmax, Unary, Binary, Reduce,
                               ArgMax, MatMul, Lrn, Transpose, Slice, Gather, Pad, Resize>;
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

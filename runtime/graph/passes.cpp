@@ -6,7 +6,7 @@
 #include "base/fail.h"
 #include "base/overloaded.h"
 
-namespace ferry {
+namespace ferry::inline graph {
 namespace {
 
 /// Whether the node keeps axis 0 as a run of whole samples, given that its inputs do.
@@ -113,4 +113,4 @@ Graph make_names_unique(Graph graph) {
   return graph;
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

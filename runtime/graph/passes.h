@@ -4,7 +4,7 @@
 
 // Passes over float graphs. Each keeps what the graph computes, and the names of its outputs.
 
-namespace ferry {
+namespace ferry::inline graph {
 
 /// Rewrites a graph into few nodes, of the kinds that the device runs:
 /// - batch norms, and Add, Sub, Mul and Div by a constant for each channel, fold into the Conv,
@@ -26,4 +26,4 @@ Graph separate_samples(Graph graph);
 /// Adds "#2", "#3"... to repeated names of nodes and of values. Inputs and outputs come first.
 Graph make_names_unique(Graph graph);
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

@@ -7,7 +7,7 @@
 #include "base/integers.h"
 #include "graph/windows.h"
 
-namespace ferry {
+namespace ferry::inline graph {
 namespace {
 
 template <class... Args>
@@ -334,4 +334,4 @@ AxisSplit split_at(const Shape& shape, std::int64_t axis) {
   return {element_count(sizes.first(axis)), sizes[axis], element_count(sizes.subspan(axis + 1))};
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

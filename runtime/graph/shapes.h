@@ -6,7 +6,7 @@
 
 #include "graph/graph.h"
 
-namespace ferry {
+namespace ferry::inline graph {
 
 /// The shape of a node's output. Throws, naming the node, unless the operator is well formed and
 /// fits its inputs. Whatever runs a node that passed may index without further checks.
@@ -35,4 +35,4 @@ inline Slice whole(const Shape& shape) {
   return {Shape(shape.size(), 0), Shape(shape.size(), 1), shape};
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

@@ -8,7 +8,7 @@
 #include "graph/passes.h"
 #include "graph/windows.h"
 
-namespace ferry {
+namespace ferry::inline graph {
 namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
@@ -301,4 +301,4 @@ class Simplifier {
 
 Graph simplify(Graph graph) { return Simplifier(remove_dead_code(std::move(graph))).run(); }
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

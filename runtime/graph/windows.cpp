@@ -5,7 +5,7 @@
 
 #include "base/integers.h"
 
-namespace ferry {
+namespace ferry::inline graph {
 namespace {
 
 void check(const Slide& slide, std::int64_t least_padding = 0) {
@@ -94,4 +94,4 @@ std::int64_t nearest_source(const Sampling& axis, std::int64_t index, std::int64
   return static_cast<std::int64_t>(std::clamp(place, 0.0, static_cast<double>(input - 1)));
 }
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

@@ -7,7 +7,7 @@
 // The geometry of windows and resampling along one axis, as the frameworks define it. A Slide that
 // is malformed, or does not fit its input, throws.
 
-namespace ferry {
+namespace ferry::inline graph {
 
 /// Of a window's size, stride, dilation and padding. It keeps their products within 64 bits.
 inline constexpr std::int64_t kMaxSlide = 1 << 24;
@@ -43,4 +43,4 @@ Sampling rounded(Sampling axis, Rounding rounding);
 /// The element of `input` that Resize::Kind::nearest takes for output `index`.
 std::int64_t nearest_source(const Sampling& axis, std::int64_t index, std::int64_t input);
 
-}  // namespace ferry
+}  // namespace ferry::inline graph

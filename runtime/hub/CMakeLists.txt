@@ -1,10 +1,9 @@
 include(${PROJECT_SOURCE_DIR}/cmake/OnDemand.cmake)
 
 find_package(CURL REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(nlohmann_json REQUIRED)
 
-ferry_component(hub USES base LINKS OpenSSL::Crypto nlohmann_json::nlohmann_json)
+ferry_component(hub COLD USES cache LINKS nlohmann_json::nlohmann_json)
 target_compile_definitions(ferry_hub PRIVATE FERRY_USER_AGENT="ferry/${PROJECT_VERSION}")
 
 # libcurl and all that it links would add 7 ms to every start.

@@ -13,9 +13,9 @@
 
 #include "base/fail.h"
 #include "base/file.h"
-#include "hub/checksum.h"
+#include "cache/checksum.h"
 
-namespace ferry {
+namespace ferry::hub {
 namespace fs = std::filesystem;
 namespace {
 
@@ -43,7 +43,8 @@ Descriptor take_lock(const Download& job, const Progress& progress) {
 }
 
 std::string checksum_like(const std::string& wanted, const fs::path& file) {
-  return wanted.size() == kSha256Digits ? file_sha256(file) : git_blob_sha1(file);
+  return wanted.size() == cache::kSha256Digits ? cache::file_sha256(file)
+                                               : cache::git_blob_sha1(file);
 }
 
 class PartialFile {
@@ -155,4 +156,4 @@ void download(const Download& job, const Progress& progress) {
   }
 }
 
-}  // namespace ferry
+}  // namespace ferry::hub

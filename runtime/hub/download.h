@@ -6,7 +6,7 @@
 #include "base/progress.h"
 #include "hub/http.h"
 
-namespace ferry {
+namespace ferry::hub {
 
 struct Download {
   HttpRequest request;
@@ -25,4 +25,4 @@ void download(const Download& job, const Progress& progress);
 /// Throws for a response that is neither a success nor a redirect.
 void check_response(const HttpResponse& response, const std::string& url);
 
-}  // namespace ferry
+}  // namespace ferry::hub

@@ -8,10 +8,10 @@
 #include <exception>
 #include <memory>
 
+#include "base/environment.h"
 #include "base/on_demand.h"
-#include "hub/environment.h"
 
-namespace ferry {
+namespace ferry::hub {
 namespace {
 
 const OnDemandLibrary& libcurl() {
@@ -124,4 +124,4 @@ HttpResponse http_get(const HttpRequest& request, const BodySink& sink) {
   return Exchange(request, &sink).perform();
 }
 
-}  // namespace ferry
+}  // namespace ferry::hub

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-namespace ferry {
+namespace ferry::hub {
 
 struct HttpRequest {
   std::string url;
@@ -37,4 +37,4 @@ HttpResponse http_head(const HttpRequest& request);
 /// Follows redirects, and hands over the body of a 200 or 206 in pieces. `sink` may throw.
 HttpResponse http_get(const HttpRequest& request, const BodySink& sink);
 
-}  // namespace ferry
+}  // namespace ferry::hub

@@ -4,16 +4,18 @@
 #include <cstdlib>
 #include <random>
 
+#include "base/environment.h"
 #include "base/fail.h"
 #include "base/file.h"
-#include "hub/checksum.h"
-#include "hub/environment.h"
+#include "cache/checksum.h"
 
-namespace ferry {
+namespace ferry::hub {
 namespace fs = std::filesystem;
 namespace {
 
-bool is_commit(std::string_view text) { return text.size() == kSha1Digits && is_hexadecimal(text); }
+bool is_commit(std::string_view text) {
+  return text.size() == cache::kSha1Digits && cache::is_hexadecimal(text);
+}
 
 bool is_file(const fs::path& path) {
   std::error_code ignored;
@@ -34,7 +36,9 @@ std::string first_word(const fs::path& file) {
 
 /// Notes are a convenience: without them, the hub is asked again.
 void write_note(const fs::path& file, std::string_view text) {
-  Cache(file.parent_path()).store(file, [&](const fs::path&) { write_file(file, bytes_of(text)); });
+  cache::Cache(file.parent_path()).store(file, [&](const fs::path&) {
+    write_file(file, bytes_of(text));
+  });
 }
 
 long timeout_seconds() {
@@ -50,7 +54,8 @@ std::string checksum_in(const HttpResponse& response, const std::string& url) {
   if (tag.empty()) tag = response.header("etag");
   if (tag.starts_with("W/")) tag.erase(0, 2);
   std::erase(tag, '"');
-  if (is_commit(tag) || (tag.size() == kSha256Digits && is_hexadecimal(tag))) return tag;
+  if (is_commit(tag) || (tag.size() == cache::kSha256Digits && cache::is_hexadecimal(tag)))
+    return tag;
   fail(ErrorCode::io, "{} comes with no checksum\ncheck that HF_ENDPOINT is a Hugging Face hub",
        url);
 }
@@ -135,7 +140,7 @@ void Hub::link(const fs::path& blob, const PinnedFile& file) const {
 
 fs::path Hub::fetch(const PinnedFile& file, Effort effort) const {
   fs::path entry = path(file);
-  if (is_file(entry) && file_sha256(entry, access_.cache) == file.sha256) return entry;
+  if (is_file(entry) && cache::file_sha256(entry, access_.cache) == file.sha256) return entry;
 
   Download pinned = job(file, file.sha256);
   if (effort == Effort::brief) {
@@ -151,7 +156,7 @@ fs::path Hub::fetch(const PinnedFile& file, Effort effort) const {
     download(pinned, access_.progress);
   }
   link(pinned.file, file);
-  file_sha256(entry, access_.cache);  // So that the next start is warm.
+  cache::file_sha256(entry, access_.cache);  // So that the next start is warm.
   return entry;
 }
 
@@ -180,8 +185,8 @@ std::optional<fs::path> Hub::fetch_if_any(const std::string& repository, const s
   if (is_file(entry)) {
     std::error_code ignored;
     const std::string blob = fs::read_symlink(entry, ignored).filename();
-    if (blob.size() == kSha256Digits) return fetch({repository, commit, name, blob});
-    if (blob.size() != kSha1Digits || git_blob_sha1(entry) == blob) return entry;
+    if (blob.size() == cache::kSha256Digits) return fetch({repository, commit, name, blob});
+    if (blob.size() != cache::kSha1Digits || cache::git_blob_sha1(entry) == blob) return entry;
   }
   const fs::path known_missing = folder(repository) / ".no_exist" / commit / name;
   if (is_file(known_missing)) return std::nullopt;
@@ -199,4 +204,4 @@ std::optional<fs::path> Hub::fetch_if_any(const std::string& repository, const s
   return entry;
 }
 
-}  // namespace ferry
+}  // namespace ferry::hub

@@ -8,7 +8,7 @@
 #include "hub/locate.h"
 #include "hub/recipe.h"
 
-namespace ferry {
+namespace ferry::hub {
 
 /// The Hugging Face hub, through the cache that its own clients keep:
 ///
@@ -51,4 +51,4 @@ class Hub {
   std::string endpoint_;
 };
 
-}  // namespace ferry
+}  // namespace ferry::hub

@@ -8,11 +8,12 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/option_names.h"
 #include "base/text.h"
-#include "hub/checksum.h"
+#include "cache/checksum.h"
 #include "hub/hub.h"
 
-namespace ferry {
+namespace ferry::hub {
 namespace fs = std::filesystem;
 namespace {
 
@@ -62,7 +63,7 @@ std::optional<PinnedFile> implied_labels(const fs::path& folder, const Recipes& 
 /// Adds what Ferry knows about the weights. A model is of use without its classes' names.
 LocalModel identify(const fs::path& path, const fs::path& weights, const Recipes& recipes,
                     const Access& access) {
-  LocalModel model = {path, file_sha256(weights, access.cache)};
+  LocalModel model = {path, cache::file_sha256(weights, access.cache)};
   const auto recipe = std::ranges::find(recipes, model.weights_sha256,
                                         [](const Recipe& known) { return known.weights.sha256; });
   const bool known = recipe != recipes.end();
@@ -75,7 +76,7 @@ LocalModel identify(const fs::path& path, const fs::path& weights, const Recipes
     model.labels = Hub(access).fetch(*labels, Hub::Effort::brief);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::cancelled) throw;
-    model.note = fmt::format("the classes have no names, unless you give --labels: {}",
+    model.note = fmt::format("the classes have no names, unless you give {}: {}", option("labels"),
                              first_line(error.what()));
   }
   return model;
@@ -183,4 +184,4 @@ std::optional<fs::path> downloaded_weights(const Recipe& recipe) {
   return std::nullopt;
 }
 
-}  // namespace ferry
+}  // namespace ferry::hub

@@ -6,16 +6,16 @@
 #include <string_view>
 
 #include "base/progress.h"
-#include "hub/cache.h"
+#include "cache/cache.h"
 #include "hub/recipe.h"
 
-namespace ferry {
+namespace ferry::hub {
 
 /// What finding a model may touch.
 struct Access {
   bool network = true;  // $HF_HUB_OFFLINE also forbids it.
   /// With none, neither it nor the hub's cache is used, so only files and folders can be found.
-  const Cache* cache = nullptr;
+  const cache::Cache* cache = nullptr;
   Progress progress;
 };
 
@@ -41,4 +41,4 @@ LocalModel locate_model(std::string_view name, const Access& access);
 /// Where the recipe's weights are in the hub's cache, if they have been downloaded.
 std::optional<std::filesystem::path> downloaded_weights(const Recipe& recipe);
 
-}  // namespace ferry
+}  // namespace ferry::hub

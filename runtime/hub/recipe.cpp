@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/environment.h"
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/installation.h"
-#include "hub/checksum.h"
-#include "hub/environment.h"
+#include "cache/checksum.h"
 
-namespace ferry {
+namespace ferry::hub {
 namespace fs = std::filesystem;
 namespace {
 
@@ -21,7 +21,7 @@ constexpr int kRecipeVersion = 1;
 PinnedFile pinned(const json& source, const json& file) {
   PinnedFile result = {source.at("repository"), source.at("revision"), file.at("file"),
                        file.at("sha256")};
-  if (result.sha256.size() != kSha256Digits || !is_hexadecimal(result.sha256)) {
+  if (result.sha256.size() != cache::kSha256Digits || !cache::is_hexadecimal(result.sha256)) {
     fail(ErrorCode::invalid_data, "\"{}\" is not a SHA-256 in lower case", result.sha256);
   }
   return result;
@@ -68,4 +68,4 @@ std::vector<Recipe> read_recipes() {
   return recipes;
 }
 
-}  // namespace ferry
+}  // namespace ferry::hub

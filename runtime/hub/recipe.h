@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace ferry {
+namespace ferry::hub {
 
 /// A file of a Hugging Face repository, fixed for good.
 struct PinnedFile {
@@ -29,4 +29,4 @@ struct Recipe {
 /// The recipes in $FERRY_MODELS, or else those installed or built with Ferry, sorted by name.
 std::vector<Recipe> read_recipes();
 
-}  // namespace ferry
+}  // namespace ferry::hub

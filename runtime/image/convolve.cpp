@@ -7,7 +7,7 @@
 #include <immintrin.h>
 #endif
 
-namespace ferry {
+namespace ferry::image {
 namespace {
 
 constexpr int kBits = Filter::kFractionBits;
@@ -94,13 +94,13 @@ bool has_vectors(Loops loops) { return loops == Loops::fastest && __builtin_cpu_
 #endif
 
 template <int kChannels>
-void convolve_channels(const Rows& in, const Sampling& sampling, std::uint8_t* out) {
-  for (std::size_t y = 0; y < sampling.rows.runs.size(); ++y) {
-    const Filter::Run rows = sampling.rows.runs[y];
-    const std::int32_t* row_weights = sampling.rows.weights_of(y);
-    for (std::size_t x = 0; x < sampling.columns.runs.size(); ++x, out += in.pixel_bytes) {
-      const Filter::Run columns = sampling.columns.runs[x];
-      const std::int32_t* column_weights = sampling.columns.weights_of(x);
+void convolve_channels(const Rows& in, const ResizePlan& plan, std::uint8_t* out) {
+  for (std::size_t y = 0; y < plan.rows.runs.size(); ++y) {
+    const Filter::Run rows = plan.rows.runs[y];
+    const std::int32_t* row_weights = plan.rows.weights_of(y);
+    for (std::size_t x = 0; x < plan.columns.runs.size(); ++x, out += in.pixel_bytes) {
+      const Filter::Run columns = plan.columns.runs[x];
+      const std::int32_t* column_weights = plan.columns.weights_of(x);
       std::array<std::int64_t, kChannels> sums = {};
       for (int i = 0; i < rows.count; ++i) {
         const std::uint8_t* pixel =
@@ -154,8 +154,8 @@ void convolve_down(const Rows& in, int count, const Filter& filter, std::uint8_t
   }
 }
 
-void convolve_both(const Rows& in, const Sampling& sampling, std::uint8_t* out) {
-  (in.pixel_bytes == kGrey ? convolve_channels<1> : convolve_channels<3>)(in, sampling, out);
+void convolve_both(const Rows& in, const ResizePlan& plan, std::uint8_t* out) {
+  (in.pixel_bytes == kGrey ? convolve_channels<1> : convolve_channels<3>)(in, plan, out);
 }
 
-}  // namespace ferry
+}  // namespace ferry::image

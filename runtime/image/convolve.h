@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "image/sampling.h"
+#include "image/resize_plan.h"
 
 // The inner loops of resizing. Each writes its rows with no gap between them.
 
-namespace ferry {
+namespace ferry::image {
 
 /// Pixels from a filter's `begin` on. One pixel past the end of any row must be readable.
 struct Rows {
@@ -32,6 +32,6 @@ void convolve_down(const Rows& in, int count, const Filter& filter, std::uint8_t
                    Loops loops = Loops::fastest);
 
 /// Filters both ways with one rounding. For narrow filters, which leave most pixels unread.
-void convolve_both(const Rows& in, const Sampling& sampling, std::uint8_t* out);
+void convolve_both(const Rows& in, const ResizePlan& plan, std::uint8_t* out);
 
-}  // namespace ferry
+}  // namespace ferry::image

@@ -15,7 +15,7 @@
 #include "image/formats/formats.h"
 #include "image/frame.h"
 
-namespace ferry {
+namespace ferry::image {
 namespace fs = std::filesystem;
 namespace {
 
@@ -24,11 +24,11 @@ using namespace std::string_view_literals;
 struct Format {
   std::string_view name;
   std::string_view signature;  // '?' stands for any byte.
-  void (*decode)(Bytes, Picture&, const Footprint&) = nullptr;
+  void (*decode)(Bytes, Picture&, const RegionChooser&) = nullptr;
 };
 
 template <void (*kDecode)(Bytes, Picture&)>
-void whole(Bytes bytes, Picture& picture, const Footprint& /*footprint*/) {
+void whole(Bytes bytes, Picture& picture, const RegionChooser& /*footprint*/) {
   kDecode(bytes, picture);
 }
 
@@ -99,7 +99,7 @@ const Format* image_format(Bytes bytes) {
   return is_pnm(bytes) ? &kPnm : find(kFormats, text_of(bytes));
 }
 
-void decode_bytes(Bytes bytes, Picture& picture, const Footprint& footprint) {
+void decode_bytes(Bytes bytes, Picture& picture, const RegionChooser& choose_region) {
   if (bytes.empty()) fail(ErrorCode::invalid_data, "is empty");
   const Format* format = image_format(bytes);
   if (format == nullptr) {
@@ -111,15 +111,15 @@ void decode_bytes(Bytes bytes, Picture& picture, const Footprint& footprint) {
     fail(ErrorCode::unsupported, "is in {} format, which Ferry does not read\nconvert it to {}",
          format->name, kReadable);
   }
-  format->decode(bytes, picture, footprint);
+  format->decode(bytes, picture, choose_region);
 }
 
-void decode_file(const fs::path& path, Picture& picture, const Footprint& footprint) {
+void decode_file(const fs::path& path, Picture& picture, const RegionChooser& choose_region) {
   // Reading is quicker for a photo, and works on a pipe. Mapping spares reading a whole video.
   constexpr std::uint64_t kWorthMapping = std::uint64_t{32} << 20;
   constexpr std::uint64_t kPipeLimit = std::uint64_t{256} << 20;
   const auto decode_contents = [&](Bytes bytes) {
-    with_context(path.native(), [&] { decode_bytes(bytes, picture, footprint); });
+    with_context(path.native(), [&] { decode_bytes(bytes, picture, choose_region); });
   };
   std::error_code error;
   if (fs::file_size(path, error) > kWorthMapping && !error) {
@@ -139,13 +139,13 @@ void fail_damaged(std::string_view format, std::string_view cause) {
   fail(ErrorCode::invalid_data, "the {} image is damaged: {}", format, cause);
 }
 
-void decode(const Image& image, Picture& picture, const Footprint& footprint) {
-  std::visit(Overloaded{[&](const fs::path& path) { decode_file(path, picture, footprint); },
+void decode(const Image& image, Picture& picture, const RegionChooser& choose_region) {
+  std::visit(Overloaded{[&](const fs::path& path) { decode_file(path, picture, choose_region); },
                         [&](Bytes bytes) {
                           with_context("encoded image",
-                                       [&] { decode_bytes(bytes, picture, footprint); });
+                                       [&] { decode_bytes(bytes, picture, choose_region); });
                         },
-                        [&](const Frame& frame) { convert_frame(frame, picture, footprint); }},
+                        [&](const Frame& frame) { convert_frame(frame, picture, choose_region); }},
              detail::Access::source_of(image));
 }
 
@@ -163,4 +163,4 @@ bool looks_like_image(const fs::path& file) {
   return count > 0 && image_format(Bytes(start).first(count)) != nullptr;
 }
 
-}  // namespace ferry
+}  // namespace ferry::image

@@ -7,15 +7,15 @@
 #include "ferry/image.h"
 #include "image/picture.h"
 
-namespace ferry {
+namespace ferry::image {
 
 /// Fills `picture` with at least the footprint of `image`, or with all of it if `footprint` is
 /// empty. The format is told by content. Alpha is dropped, and an animation gives its first frame.
-void decode(const Image& image, Picture& picture, const Footprint& footprint = {});
+void decode(const Image& image, Picture& picture, const RegionChooser& choose_region = {});
 
 bool has_image_extension(const std::filesystem::path& file);
 
 /// Whether the name or else the first bytes are an image's, even in a format that Ferry refuses.
 bool looks_like_image(const std::filesystem::path& file);
 
-}  // namespace ferry
+}  // namespace ferry::image

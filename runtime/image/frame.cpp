@@ -5,7 +5,7 @@
 #include "base/fail.h"
 #include "base/integers.h"
 
-namespace ferry {
+namespace ferry::image {
 namespace {
 
 using Bytes = std::span<const std::uint8_t>;
@@ -147,33 +147,37 @@ void convert_row(const Frame& frame, std::size_t left, std::size_t y, std::size_
 
 }  // namespace
 
-Image::Image(const Frame& frame) : source_(completed(frame)) {}
-
-Image Image::encoded(Bytes bytes) { return {bytes, nullptr}; }
-
-Image Image::encoded(std::vector<std::uint8_t>&& bytes) {
-  const auto kept = std::make_shared<const std::vector<std::uint8_t>>(std::move(bytes));
-  return {Bytes(*kept), kept};
-}
-
-Image Image::owned() const {
-  if (owner_ || std::holds_alternative<std::filesystem::path>(source_)) return *this;
-  if (const auto* bytes = std::get_if<Bytes>(&source_)) {
-    return encoded(std::vector<std::uint8_t>(bytes->begin(), bytes->end()));
-  }
-  const auto storage = std::make_shared<std::vector<std::uint8_t>>();
-  return {copy_region(std::get<Frame>(source_), *storage), storage};
-}
-
-void convert_frame(const Frame& frame, Picture& picture, const Footprint& footprint) {
+void convert_frame(const Frame& frame, Picture& picture, const RegionChooser& choose_region) {
   const Region& region = *frame.region;
   picture.layout = {region.width, region.height};
   const Region window =
-      footprint ? footprint(picture.layout) : Region{0, 0, region.width, region.height};
+      choose_region ? choose_region(picture.layout) : Region{0, 0, region.width, region.height};
   picture.allocate(window, frame.format == PixelFormat::grey ? kGrey : kColour);
   for (int y = window.y; y < window.y + window.height; ++y) {
     convert_row(frame, region.x + window.x, region.y + y, window.width, picture.at(window.x, y));
   }
+}
+
+}  // namespace ferry::image
+
+namespace ferry {
+
+Image::Image(const Frame& frame) : source_(image::completed(frame)) {}
+
+Image Image::encoded(image::Bytes bytes) { return {bytes, nullptr}; }
+
+Image Image::encoded(std::vector<std::uint8_t>&& bytes) {
+  const auto kept = std::make_shared<const std::vector<std::uint8_t>>(std::move(bytes));
+  return {image::Bytes(*kept), kept};
+}
+
+Image Image::owned() const {
+  if (owner_ || std::holds_alternative<std::filesystem::path>(source_)) return *this;
+  if (const auto* bytes = std::get_if<image::Bytes>(&source_)) {
+    return encoded(std::vector<std::uint8_t>(bytes->begin(), bytes->end()));
+  }
+  const auto storage = std::make_shared<std::vector<std::uint8_t>>();
+  return {image::copy_region(std::get<Frame>(source_), *storage), storage};
 }
 
 }  // namespace ferry

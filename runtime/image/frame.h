@@ -3,9 +3,9 @@
 #include "ferry/image.h"
 #include "image/picture.h"
 
-namespace ferry {
+namespace ferry::image {
 
 /// Copies the footprint of an Image's frame, which has therefore been checked.
-void convert_frame(const Frame& frame, Picture& picture, const Footprint& footprint);
+void convert_frame(const Frame& frame, Picture& picture, const RegionChooser& choose_region);
 
-}  // namespace ferry
+}  // namespace ferry::image

@@ -6,9 +6,9 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "image/formats/png.h"
-#include "image/sampling.h"
+#include "image/resize_plan.h"
 
-namespace ferry {
+namespace ferry::image {
 namespace {
 
 void check_mask(const Mask& mask) {
@@ -75,14 +75,13 @@ struct PngWriter {
 };
 
 Mask sample(const Mask& mask, const Preprocessing& steps, int height, int width) {
-  const Sampling sampling = plan_sampling({mask.width, mask.height}, steps, height, width);
-  Mask result = {static_cast<int>(sampling.rows.runs.size()),
-                 static_cast<int>(sampling.columns.runs.size())};
-  for (const Filter::Run& row : sampling.rows.runs) {
-    const std::size_t start =
-        static_cast<std::size_t>(sampling.rows.begin + row.first) * mask.width;
-    for (const Filter::Run& column : sampling.columns.runs) {
-      result.classes.push_back(mask.classes[start + sampling.columns.begin + column.first]);
+  const ResizePlan plan = plan_resize({mask.width, mask.height}, steps, height, width);
+  Mask result = {static_cast<int>(plan.rows.runs.size()),
+                 static_cast<int>(plan.columns.runs.size())};
+  for (const Filter::Run& row : plan.rows.runs) {
+    const std::size_t start = static_cast<std::size_t>(plan.rows.begin + row.first) * mask.width;
+    for (const Filter::Run& column : plan.columns.runs) {
+      result.classes.push_back(mask.classes[start + plan.columns.begin + column.first]);
     }
   }
   return result;
@@ -136,4 +135,4 @@ Mask fit_mask(const Mask& mask, const Preprocessing& steps, int height, int widt
   return sample(sample(mask, cropping, steps.crop, steps.crop), scaling, height, width);
 }
 
-}  // namespace ferry
+}  // namespace ferry::image

@@ -6,7 +6,7 @@
 
 #include "ferry/preprocessing.h"
 
-namespace ferry {
+namespace ferry::image {
 
 /// A class for each pixel, row by row.
 struct Mask {
@@ -25,4 +25,4 @@ void write_mask(const std::filesystem::path& path, const Mask& mask);
 /// it to a model's output of `height` x `width`.
 Mask fit_mask(const Mask& mask, const Preprocessing& steps, int height, int width);
 
-}  // namespace ferry
+}  // namespace ferry::image

@@ -2,7 +2,7 @@
 
 #include "base/fail.h"
 
-namespace ferry {
+namespace ferry::image {
 
 void check_picture_size(std::int64_t width, std::int64_t height) {
   if (width <= 0 || height <= 0) {
@@ -58,4 +58,4 @@ void Picture::make_grey() {
   }
 }
 
-}  // namespace ferry
+}  // namespace ferry::image

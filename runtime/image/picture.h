@@ -7,7 +7,7 @@
 
 #include "ferry/image.h"
 
-namespace ferry {
+namespace ferry::image {
 
 // Above the 200 megapixels of the largest phone cameras.
 inline constexpr std::int64_t kMaxPixels = 250'000'000;
@@ -52,7 +52,7 @@ struct Layout {
 };
 
 /// Says which of a picture's stored pixels will be read, so that a decoder may leave out the rest.
-using Footprint = std::function<Region(const Layout&)>;
+using RegionChooser = std::function<Region(const Layout&)>;
 
 // Bytes of a pixel. Colour is red, green, blue and a byte that means nothing.
 inline constexpr int kGrey = 1;
@@ -98,4 +98,4 @@ inline void set_colour(std::uint8_t* pixel, unsigned red, unsigned green, unsign
   pixel[3] = 0;
 }
 
-}  // namespace ferry
+}  // namespace ferry::image

@@ -7,9 +7,9 @@
 #include "base/fail.h"
 #include "image/convolve.h"
 #include "image/decode.h"
-#include "image/sampling.h"
+#include "image/resize_plan.h"
 
-namespace ferry {
+namespace ferry::image {
 namespace {
 
 struct Workspace {
@@ -92,10 +92,10 @@ void check_length(std::size_t given, std::size_t needed) {
 }
 
 /// Without a crop, resizing the shorter side suits only pictures of the model's proportions.
-void check_proportions(const Image& image, const Sampling& sampling, const InputSize& size) {
-  std::int64_t height = std::ssize(sampling.rows.runs);
-  std::int64_t width = std::ssize(sampling.columns.runs);
-  if (sampling.transpose) std::swap(height, width);
+void check_proportions(const Image& image, const ResizePlan& plan, const InputSize& size) {
+  std::int64_t height = std::ssize(plan.rows.runs);
+  std::int64_t width = std::ssize(plan.columns.runs);
+  if (plan.transpose) std::swap(height, width);
   if (height == size.height && width == size.width) return;
   const auto* file = std::get_if<std::filesystem::path>(&detail::Access::source_of(image));
   fail(ErrorCode::invalid_argument,
@@ -104,10 +104,10 @@ void check_proportions(const Image& image, const Sampling& sampling, const Input
 }
 
 /// Returns the picture resized and cropped, but not yet transposed.
-Rows resize(Workspace& workspace, const Sampling& sampling, bool antialias) {
+Rows resize(Workspace& workspace, const ResizePlan& plan, bool antialias) {
   const Picture& picture = workspace.picture;
-  const Filter& columns = sampling.columns;
-  const Filter& rows = sampling.rows;
+  const Filter& columns = plan.columns;
+  const Filter& rows = plan.rows;
   const int width = static_cast<int>(columns.runs.size());
   const int height = static_cast<int>(rows.runs.size());
   const auto reserve = [&](Scratch& scratch, std::ptrdiff_t across, std::ptrdiff_t down) {
@@ -118,8 +118,8 @@ Rows resize(Workspace& workspace, const Sampling& sampling, bool antialias) {
   const Rows out = reserve(workspace.resized, width, height);
 
   if (!antialias) {
-    convolve_both(in, sampling, workspace.resized.data());
-  } else if (sampling.rows_first) {
+    convolve_both(in, plan, workspace.resized.data());
+  } else if (plan.rows_first) {
     const Rows halfway = reserve(workspace.halfway, columns.length, height);
     convolve_down(in, columns.length, rows, workspace.halfway.data());
     convolve_across(halfway, height, columns, workspace.resized.data());
@@ -133,18 +133,18 @@ Rows resize(Workspace& workspace, const Sampling& sampling, bool antialias) {
 
 View load(const Image& image, const Preprocessing& steps, const InputSize& size,
           Workspace& workspace) {
-  std::optional<Sampling> sampling;
-  const auto plan = [&](const Layout& layout) {
-    return sampling.emplace(plan_sampling(layout, steps, size.height, size.width)).footprint();
+  std::optional<ResizePlan> plan;
+  const auto make_plan = [&](const Layout& layout) {
+    return plan.emplace(plan_resize(layout, steps, size.height, size.width)).region_read();
   };
-  decode(image, workspace.picture, std::cref(plan));
-  if (!sampling) plan(workspace.picture.layout);
-  check_proportions(image, *sampling, size);
+  decode(image, workspace.picture, std::cref(make_plan));
+  if (!plan) make_plan(workspace.picture.layout);
+  check_proportions(image, *plan, size);
   if (size.channels == 1) workspace.picture.make_grey();
 
-  const Rows resized = resize(workspace, *sampling, steps.antialias);
+  const Rows resized = resize(workspace, *plan, steps.antialias);
   View view = {resized.first, 0, resized.stride, resized.pixel_bytes};
-  if (sampling->transpose) std::swap(view.row_step, view.column_step);
+  if (plan->transpose) std::swap(view.row_step, view.column_step);
   if (resized.pixel_bytes == kColour) {
     view.origin += steps.bgr ? 2 : 0;
     view.channel_step = steps.bgr ? -1 : 1;
@@ -203,4 +203,4 @@ void Preprocessor::prepare(const Image& image, std::span<float> planes) const {
   }
 }
 
-}  // namespace ferry
+}  // namespace ferry::image

@@ -8,7 +8,7 @@
 #include "ferry/image.h"
 #include "ferry/preprocessing.h"
 
-namespace ferry {
+namespace ferry::image {
 
 /// The extent of a model's picture input.
 struct InputSize {
@@ -42,4 +42,4 @@ class Preprocessor {
   std::vector<std::array<float, 256>> values_;
 };
 
-}  // namespace ferry
+}  // namespace ferry::image

@@ -3,7 +3,7 @@
 #include "base/fail.h"
 #include "image/picture.h"
 
-namespace ferry {
+namespace ferry::image {
 namespace {
 
 /// ImageNet's custom: the central 224 of 256, or AlexNet's 227 of 256.
@@ -44,4 +44,4 @@ Preprocessing preprocessing_preset(std::string_view name, std::int64_t height, s
        name);
 }
 
-}  // namespace ferry
+}  // namespace ferry::image

@@ -7,13 +7,14 @@
 #include <numeric>
 
 #include "base/integers.h"
+#include "base/option_names.h"
 #include "cpu/run.h"
 #include "graph/affine.h"
 #include "graph/check.h"
 #include "graph/passes.h"
 #include "graph/shapes.h"
 
-namespace ferry {
+namespace ferry::import {
 namespace {
 
 std::string open_shape_text(const Shape& shape) {
@@ -50,8 +51,8 @@ ValueId Builder::add_input(const std::string& name, const std::optional<Shape>& 
   Shape shape = declared.value_or(Shape{});
   if (!shape.empty() && shape[0] < 1) shape[0] = 1;
   if (!declared || std::ranges::any_of(shape, [](std::int64_t size) { return size < 1; })) {
-    fail(ErrorCode::invalid_argument, "the shape of input \"{}\" is {}\ngive it with --input-shape",
-         name, declared ? "open: " + open_shape_text(shape) : "not in the model");
+    fail(ErrorCode::invalid_argument, "the shape of input \"{}\" is {}\ngive it with {}", name,
+         declared ? "open: " + open_shape_text(shape) : "not in the model", option("input_shapes"));
   }
   return graph_.add_input(name, shape);
 }
@@ -124,9 +125,9 @@ void Builder::reserve(std::string_view what, std::uint64_t bytes) {
   constexpr double kMebibyte = 1 << 20;
   fail(ErrorCode::limit_exceeded,
        "\"{}\" needs {:.1f} MiB to be read, and the model {:.1f} MiB so far, but the limit is "
-       "{:.1f} MiB\nraise --max-memory",
+       "{:.1f} MiB\nraise {}",
        what, static_cast<double>(bytes) / kMebibyte, static_cast<double>(reserved_) / kMebibyte,
-       static_cast<double>(options_.memory_limit) / kMebibyte);
+       static_cast<double>(options_.memory_limit) / kMebibyte, option("max_memory"));
 }
 
 SharedArray<float> Builder::floats(std::string_view what, const Tensor& tensor) {
@@ -149,8 +150,8 @@ void Builder::check_refusals() const {
   }
   fail(ErrorCode::unsupported,
        "Ferry cannot run {} of its nodes:{}\n"
-       "if they lie at either end, cut them off with --input-node or --output-node",
-       refusals_.size(), list);
+       "if they lie at either end, cut them off with {} or {}",
+       refusals_.size(), list, option("input_nodes"), option("output_nodes"));
 }
 
 Graph Builder::finish() && {
@@ -162,4 +163,4 @@ Graph Builder::finish() && {
   return graph;
 }
 
-}  // namespace ferry
+}  // namespace ferry::import

@@ -12,14 +12,16 @@
 #include "import/import.h"
 #include "import/tensor.h"
 
-namespace ferry {
+namespace ferry::import {
 
 /// What every importer builds its graph with. It applies the options, evaluates what is constant,
 /// keeps count of memory and of what is unsupported, and simplifies the result.
 class Builder {
  public:
   /// `options` must outlive the builder.
-  explicit Builder(const ImportOptions& options) : options_(options) {}
+  explicit Builder(const ImportOptions& options) : options_(options) {
+    graph_.edition = options.edition;
+  }
 
   [[nodiscard]] Graph& graph() { return graph_; }
   [[nodiscard]] Shape shape(ValueId id) const { return graph_.shape(id); }
@@ -64,4 +66,4 @@ class Builder {
   std::vector<std::pair<std::string, std::string>> refusals_;  // The cause, and the node.
 };
 
-}  // namespace ferry
+}  // namespace ferry::import

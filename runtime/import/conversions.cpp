@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 
-namespace ferry {
+namespace ferry::import {
 namespace fs = std::filesystem;
 namespace {
 
@@ -112,4 +112,4 @@ void advise_conversion(const fs::path& path, Foreign kind) {
   fail(ErrorCode::internal, "no advice for format {}", static_cast<int>(kind));
 }
 
-}  // namespace ferry
+}  // namespace ferry::import

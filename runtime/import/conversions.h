@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-namespace ferry {
+namespace ferry::import {
 
 /// Models that Ferry recognises and does not read.
 enum class Foreign {
@@ -20,4 +20,4 @@ enum class Foreign {
 /// Throws an error that says what `path` is, with the command that turns it into a readable model.
 [[noreturn]] void advise_conversion(const std::filesystem::path& path, Foreign kind);
 
-}  // namespace ferry
+}  // namespace ferry::import

@@ -10,9 +10,10 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/option_names.h"
 #include "import/conversions.h"
 
-namespace ferry {
+namespace ferry::import {
 namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 namespace {
@@ -76,8 +77,8 @@ std::optional<Format> recognise_protobuf(const fs::path& path, std::string_view 
   if (first.messages.contains(1) && first.messages.contains(2)) return Format::tensorflow;
   if (top.inside(100).messages.contains(1) || top.inside(2).messages.contains(4)) {
     reject(path,
-           "holds a Caffe model's weights\ngive its .prototxt as the model, and this file with "
-           "--weights");
+           "holds a Caffe model's weights\ngive its .prototxt as the model, and this file with " +
+               option("weights"));
   }
   return {};
 }
@@ -189,4 +190,4 @@ Source recognise(const fs::path& path) {
   return fs::is_directory(path, ignored) ? recognise_folder(path) : recognise_file(path);
 }
 
-}  // namespace ferry
+}  // namespace ferry::import

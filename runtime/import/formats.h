@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-namespace ferry {
+namespace ferry::import {
 
 enum class Format { safetensors, onnx, tensorflow, tensorflow_text, caffe };
 
@@ -15,4 +15,4 @@ struct Source {
 /// for another framework's model, gives the command that converts it.
 Source recognise(const std::filesystem::path& path);
 
-}  // namespace ferry
+}  // namespace ferry::import

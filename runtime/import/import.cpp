@@ -1,6 +1,7 @@
 #include "import/import.h"
 
 #include "base/fail.h"
+#include "base/option_names.h"
 #include "import/caffe/caffe.h"
 #include "import/formats.h"
 #include "import/huggingface/config.h"
@@ -8,15 +9,15 @@
 #include "import/onnx/onnx.h"
 #include "import/tensorflow/tensorflow.h"
 
-namespace ferry {
+namespace ferry::import {
 namespace fs = std::filesystem;
 
 Network import_model(const fs::path& path, const ImportOptions& options) {
   const Source source = recognise(path);
   if (source.format != Format::caffe && (!options.weights.empty() || options.random_weights)) {
     fail(ErrorCode::invalid_argument,
-         "{}: has its own weights; --weights and --random-weights are for Caffe descriptions",
-         path.string());
+         "{}: has its own weights; {} and {} are for Caffe descriptions", path.string(),
+         option("weights"), option("random_weights"));
   }
   switch (source.format) {
     case Format::caffe:
@@ -53,4 +54,4 @@ std::vector<fs::path> source_files(const fs::path& path, const ImportOptions& op
   return files;
 }
 
-}  // namespace ferry
+}  // namespace ferry::import

@@ -9,7 +9,7 @@
 
 #include "graph/network.h"
 
-namespace ferry {
+namespace ferry::import {
 
 struct ImportOptions {
   /// By input name, in the source model's layout and with the batch dimension. The empty name
@@ -28,6 +28,9 @@ struct ImportOptions {
   /// Those that stay mapped cost nothing until they are read, and are left to the plan.
   /// The copy that folds a batch norm is not counted.
   std::uint64_t memory_limit = std::numeric_limits<std::uint64_t>::max();
+
+  /// An earlier one gives the graph that a calibration table of that edition was made for.
+  Edition edition = kLatestEdition;
 };
 
 /// Reads a model file or a Hugging Face folder, of a kind told by its content, as a simplified
@@ -48,4 +51,4 @@ std::vector<std::filesystem::path> source_files(const std::filesystem::path& pat
 /// Raised whenever import_model() would give another graph, so that caches can tell.
 inline constexpr int kImporterRevision = 1;
 
-}  // namespace ferry
+}  // namespace ferry::import

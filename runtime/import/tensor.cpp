@@ -9,7 +9,7 @@
 #include "base/half.h"
 #include "base/integers.h"
 
-namespace ferry {
+namespace ferry::import {
 namespace {
 
 struct BrainFloat {
@@ -109,4 +109,4 @@ std::vector<std::int64_t> Tensor::integers() const {
   return convert<std::int64_t>(type_, bytes_, [](auto element) { return saturate(element); });
 }
 
-}  // namespace ferry
+}  // namespace ferry::import

@@ -6,15 +6,12 @@
 
 #include "graph/graph.h"
 
-namespace ferry {
+namespace ferry::import {
 
 enum class ElementType { f16, bf16, f32, f64, i8, u8, i16, u16, i32, u32, i64, u64, boolean };
 
 std::size_t size_of(ElementType type);
 inline bool is_real(ElementType type) { return type <= ElementType::f64; }
-
-// The inner namespace keeps this class apart from the public ferry::Tensor when linking.
-inline namespace importing {
 
 /// Numbers as a model file holds them: any type, little-endian, perhaps unaligned, perhaps none.
 class Tensor {
@@ -43,8 +40,6 @@ class Tensor {
   SharedBytes bytes_;
 };
 
-}  // namespace importing
-
 /// The bytes of `elements`, which they keep alive.
 template <class T>
 SharedBytes shared_bytes(const SharedArray<T>& elements) {
@@ -52,4 +47,4 @@ SharedBytes shared_bytes(const SharedArray<T>& elements) {
   return {elements.owner(), {start, elements.size() * sizeof(T)}};
 }
 
-}  // namespace ferry
+}  // namespace ferry::import

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 
 #include "base/integers.h"
 #include "isa/description.h"
@@ -29,6 +30,32 @@ constexpr std::int64_t input_of(const Axis& axis, std::int64_t output, std::int6
 
 constexpr std::int64_t pixel_count(const Compute& op) {
   return op.images * op.y.outputs * op.x.outputs;
+}
+
+/// How a compute instruction combines the inputs of one output. Switch over it with no default, so
+/// that a new one does not compile until each implementation has it.
+enum class Reduction { weighted_sum, sum, largest };
+
+/// Nothing for an opcode that computes nothing, or is none at all.
+constexpr std::optional<Reduction> reduction_for(Opcode opcode) {
+  switch (opcode) {
+    case Opcode::convolve:
+      return Reduction::weighted_sum;
+    case Opcode::sum_pool:
+      return Reduction::sum;
+    case Opcode::max_pool:
+      return Reduction::largest;
+    case Opcode::load:
+    case Opcode::store:
+      break;
+  }
+  return std::nullopt;
+}
+
+/// Throws for an instruction that the verifier would refuse.
+inline Reduction reduction_of(const Compute& op) {
+  if (const auto reduction = reduction_for(op.opcode)) return *reduction;
+  fail(ErrorCode::invalid_data, "the opcode {} is no computation", static_cast<int>(op.opcode));
 }
 
 /// How a compute instruction divides into blocks, and its weight stream with it. Lanes are counted

@@ -46,9 +46,7 @@ class Machine {
 
       for_each_output(op, [&](const Pixel& pixel) {
         const std::int64_t sum =
-            op.opcode == Opcode::convolve
-                ? convolve(op, pixel, block, stream.subspan(blocks.header_bytes + column))
-                : pool(op, pixel, lane);
+            reduce(op, pixel, lane, block, stream.subspan(blocks.header_bytes));
         const std::int64_t residual = op.add_residual ? read(op.residual, pixel, lane) : 0;
         write(op.output, pixel, lane, requantize(op, requant, sum, residual));
       });
@@ -59,6 +57,26 @@ class Machine {
   }
 
  private:
+  std::int64_t reduce(const Compute& op, const Pixel& output, std::int64_t lane, std::int64_t block,
+                      std::span<const std::uint8_t> tiles) {
+    std::int64_t result = 0;
+    switch (reduction_of(op)) {
+      case Reduction::weighted_sum:
+        result = convolve(op, output, block, tiles.subspan(lane % shape_.columns));
+        break;
+      case Reduction::sum:
+        for_each_tap(op, output, [&](const Pixel& tap) { result += centred_input(op, tap, lane); });
+        break;
+      case Reduction::largest:
+        result = std::numeric_limits<std::int64_t>::min();
+        for_each_tap(op, output, [&](const Pixel& tap) {
+          result = std::max(result, centred_input(op, tap, lane));
+        });
+        break;
+    }
+    return result;
+  }
+
   /// `weights` starts at this channel's column of the block's first tile.
   std::int64_t convolve(const Compute& op, const Pixel& output, std::int64_t block,
                         std::span<const std::uint8_t> weights) {
@@ -74,17 +92,6 @@ class Machine {
       }
     });
     return sum;
-  }
-
-  std::int64_t pool(const Compute& op, const Pixel& output, std::int64_t lane) {
-    std::int64_t sum = 0;
-    std::int64_t largest = std::numeric_limits<std::int64_t>::min();
-    for_each_tap(op, output, [&](const Pixel& input) {
-      const std::int64_t value = centred_input(op, input, lane);
-      sum += value;
-      largest = std::max(largest, value);
-    });
-    return op.opcode == Opcode::sum_pool ? sum : largest;
   }
 
   std::int64_t centred_input(const Compute& op, const Pixel& pixel, std::int64_t lane) {

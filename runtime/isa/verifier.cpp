@@ -42,8 +42,7 @@ class Verifier {
 
   void check_fields(const Compute& op) const {
     const bool convolves = op.opcode == Opcode::convolve;
-    require(convolves || op.opcode == Opcode::sum_pool || op.opcode == Opcode::max_pool,
-            "the opcode is no computation");
+    require(reduction_for(op.opcode).has_value(), "the opcode is no computation");
     for (const Axis& axis : {op.y, op.x}) {
       require(axis.inputs > 0 && axis.outputs > 0 && axis.taps > 0, "a count is zero");
     }

@@ -1,1 +1,1 @@
-ferry_component(quantize USES graph cpu isa)
+ferry_component(quantize USES place cpu)

@@ -1,41 +1,67 @@
 #include "quantize/calibration.h"
 
-#include <cmath>
-#include <numeric>
+#include <algorithm>
 #include <random>
 
-#include "base/fail.h"
-#include "cpu/run.h"
-#include "quantize/filters.h"
-#include "quantize/placement.h"
+#include "base/integers.h"
+#include "place/placement.h"
+#include "quantize/bias_correction.h"
 #include "quantize/widening.h"
 
-namespace ferry {
+namespace ferry::quantize {
 namespace {
 
-/// What rounding a convolution's weights takes from the mean of each channel. A convolution is
-/// linear, so that is the mean input convolved with the rounding errors.
-std::vector<float> bias_correction(const Graph& graph, Node node, const Encoding& input,
-                                   std::span<const float> mean_input, ThreadPool& pool) {
-  Filters& filters = *filters_of(node.op);
-  const Filters rounded = restore_filters(round_filters(filters, input, pool), input);
-  std::vector<float> errors(filters.weights.size());
-  for (std::size_t i = 0; i < errors.size(); ++i)
-    errors[i] = filters.weights[i] - rounded.weights[i];
-  filters.weights = std::move(errors);
-  filters.bias = std::vector<float>(filters.outputs);
+std::vector<place::Layer> layers_of(Graph graph) {
+  for (Value& value : graph.values) value.encoding.reset();
+  place::place_nodes(graph);
+  return place::find_layers(graph);
+}
 
-  std::vector<float> lost(element_count(graph.values[node.output].shape));
-  cpu::run_node(graph, node, {&mean_input, 1}, lost, 1, pool);
-  const std::int64_t pixels = std::ssize(lost) / filters.outputs;
-  std::vector<float> corrections;
-  for (auto channel = lost.begin(); channel != lost.end(); channel += pixels) {
-    const double sum = std::accumulate(channel, channel + pixels, 0.0);
-    corrections.push_back(static_cast<float>(sum / static_cast<double>(pixels)));
+/// Keeps each encoding's span. 65,535 is 255 times 257, so every 8-bit code has an exact 16-bit
+/// one.
+void rescale(Calibration& calibration, int bits) {
+  constexpr std::int32_t kRatio = 257;
+  for (auto& [name, encoding] : calibration.encodings) {
+    if (encoding.bits == bits) continue;
+    const bool widen = bits == 16;
+    encoding.bits = bits;
+    encoding.zero_point =
+        widen ? encoding.zero_point * kRatio : (encoding.zero_point + kRatio / 2) / kRatio;
+    for (float& scale : encoding.scales) scale = widen ? scale / kRatio : scale * kRatio;
   }
-  const float grid = grid_for(corrections, 9);
-  for (float& correction : corrections) correction = std::rint(correction / grid) * grid + 0.F;
-  return corrections;
+}
+
+Ranges ranges_of(const Graph& graph, const std::set<ValueId>& values,
+                 const Calibration& calibration) {
+  Ranges ranges;
+  for (const ValueId id : values) {
+    const Value& value = graph.values[id];
+    const auto entry = calibration.ranges.find(value.name);
+    if (entry == calibration.ranges.end() || std::ssize(entry->second.mean) != value.shape[1]) {
+      fail(ErrorCode::invalid_data,
+           "the calibration has no range for the {} channels of \"{}\"\ncalibrate this model again",
+           value.shape[1], value.name);
+    }
+    ranges[id] = entry->second;
+  }
+  return ranges;
+}
+
+/// The most elements that running the graph on one sample holds at once.
+std::int64_t peak_elements(const Graph& graph) {
+  std::vector<std::size_t> uses = count_uses(graph);
+  std::int64_t held = 0;
+  for (const ValueId input : graph.inputs) held += element_count(graph.shape(input));
+  std::int64_t peak = held;
+  for (const Node& node : graph.nodes) {
+    held += element_count(graph.shape(node.output));
+    peak = std::max(peak, held);
+    for (const ValueId input : node.inputs) {
+      if (--uses[input] == 0 && !graph.is_constant(input))
+        held -= element_count(graph.shape(input));
+    }
+  }
+  return peak;
 }
 
 }  // namespace
@@ -59,32 +85,81 @@ Samples noise_samples(const Graph& graph) {
 Calibration calibrate(const Graph& graph, const Samples& samples, ActivationWidth width,
                       ThreadPool& pool, const Progress& progress) {
   if (samples.count == 0) fail(ErrorCode::invalid_argument, "there is nothing to calibrate on");
-  Graph placed = graph;
-  for (Value& value : placed.values) value.encoding.reset();
-  place_nodes(placed);
-  const std::vector<Layer> layers = find_layers(placed);
-  if (layers.empty()) return {};
-  const std::vector<Statistics> statistics =
-      gather_statistics(graph, layers, samples, pool, progress);
+  Calibration calibration{.edition = graph.edition};
+  const std::vector<place::Layer> layers = layers_of(graph);
+  if (layers.empty()) return calibration;
+  const Statistics statistics = gather_statistics(graph, layers, samples, pool, progress);
 
   std::set<ValueId> wide;
-  if (width == ActivationWidth::wide) wide = stored_values(layers);
+  if (width == ActivationWidth::wide) wide = place::stored_values(layers);
   if (width == ActivationWidth::automatic) {
-    wide = choose_wide_values(graph, layers, statistics, samples, pool, progress);
+    wide = choose_wide_values(graph, layers, statistics.ranges, samples, pool, progress);
   }
-  const Encodings encodings = choose_encodings(graph, layers, statistics, wide);
+  const Encodings encodings = choose_encodings(layers, statistics.ranges, wide);
 
-  Calibration calibration;
-  for (const auto& [id, encoding] : encodings)
-    calibration.encodings[graph.values[id].name] = encoding;
-  for (const Layer& layer : layers) {
-    const Node& head = layer.head(graph);
-    if (filters_of(head.op) == nullptr) continue;
-    const ValueId input = head.inputs[0];
-    calibration.bias_corrections[graph.values[head.output].name] =
-        bias_correction(graph, head, encodings.at(input), statistics[input].mean, pool);
+  const auto name = [&](ValueId id) { return graph.values[id].name; };
+  for (const auto& [id, range] : statistics.ranges) calibration.ranges[name(id)] = range;
+  for (const auto& [id, encoding] : encodings) calibration.encodings[name(id)] = encoding;
+  for (std::size_t index = 0; index < layers.size(); ++index) {
+    const place::Layer& layer = layers[index];
+    if (layer.filters() == nullptr) continue;
+    calibration.bias_corrections[name(layer.head(graph).output)] = bias_correction(
+        *layer.filters(), encodings.at(layer.inputs.front()), statistics.tap_means[index], pool);
   }
   return calibration;
 }
 
-}  // namespace ferry
+std::int64_t calibration_bytes(const Graph& graph, ActivationWidth width) {
+  std::int64_t floats = peak_elements(graph);
+  const std::int64_t samples = width == ActivationWidth::automatic ? kProbeSamples : 1;
+  for (const ValueId id : graph.inputs) floats += samples * element_count(graph.shape(id));
+  for (const ValueId id : graph.outputs) floats += 2 * samples * element_count(graph.shape(id));
+
+  std::int64_t rounded = 0;
+  std::int64_t largest = 0;
+  for (const Node& node : graph.nodes) {
+    if (const Filters* filters = filters_of(node.op)) {
+      rounded += std::ssize(filters->weights);
+      largest = std::max<std::int64_t>(largest, std::ssize(filters->weights));
+    }
+    if (const auto* dense = node.as<Gemm>()) floats += std::ssize(dense->weights);
+  }
+  return checked_add(checked_multiply(floats + rounded + largest, sizeof(float)), rounded);
+}
+
+Calibration with_width(const Graph& graph, Calibration calibration, ActivationWidth width,
+                       ThreadPool& pool) {
+  if (width == ActivationWidth::automatic) return calibration;
+  if (calibration.ranges.empty()) {
+    rescale(calibration, width == ActivationWidth::wide ? 16 : 8);
+    return calibration;
+  }
+
+  // 16-bit encodings have headroom that 8 bits cannot spare, so they are fitted anew.
+  const std::vector<place::Layer> layers = layers_of(graph);
+  const std::set<ValueId> stored = place::stored_values(layers);
+  const Ranges ranges = ranges_of(graph, stored, calibration);
+  const Encodings fitted = choose_encodings(
+      layers, ranges, width == ActivationWidth::wide ? stored : std::set<ValueId>());
+  std::set<ValueId> changed;
+  for (const auto& [id, encoding] : fitted) {
+    const auto entry = calibration.encodings.find(graph.values[id].name);
+    if (entry == calibration.encodings.end() || entry->second == encoding) continue;
+    entry->second = encoding;
+    changed.insert(id);
+  }
+  for (const place::Layer& layer : layers) {
+    const ValueId input = layer.inputs.front();
+    const auto entry =
+        calibration.bias_corrections.find(graph.values[layer.head(graph).output].name);
+    if (!layer.filters() || !changed.contains(input) ||
+        entry == calibration.bias_corrections.end()) {
+      continue;
+    }
+    entry->second = bias_correction(*layer.filters(), fitted.at(input),
+                                    uniform_tap_means(graph, layer, ranges.at(input).mean), pool);
+  }
+  return calibration;
+}
+
+}  // namespace ferry::quantize

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-namespace ferry {
+namespace ferry::quantize {
 namespace {
 
 /// 16 bits can spare two for values beyond those that calibration saw.
 constexpr float kWideHeadroom = 4;
 
-Encoding fit(const Statistics& seen, int bits, const Clip& bounds) {
+Encoding fit(const Range& seen, int bits, const Clip& bounds) {
   const float headroom = bits == 16 ? kWideHeadroom : 1;
   const float lowest =
       std::max(std::ranges::min(seen.lowest) * headroom, std::min(bounds.low, 0.F));
@@ -50,8 +50,8 @@ Encoding fit(const Statistics& seen, int bits, const Clip& bounds) {
 }
 
 /// The encoding under which a layer only moves codes, and so adds no error.
-std::optional<Encoding> inherit(const Graph& graph, const Layer& layer, const Encodings& known) {
-  if (!only_moves_elements(graph, layer)) return {};
+std::optional<Encoding> inherit(const place::Layer& layer, const Encodings& known) {
+  if (!layer.only_moves_elements()) return {};
   const Encoding& first = known.at(layer.inputs.front());
   Encoding joined{first.bits, first.zero_point};
   for (const ValueId input : layer.inputs) {
@@ -64,18 +64,17 @@ std::optional<Encoding> inherit(const Graph& graph, const Layer& layer, const En
 
 }  // namespace
 
-Encodings choose_encodings(const Graph& graph, const std::vector<Layer>& layers,
-                           const std::vector<Statistics>& statistics,
+Encodings choose_encodings(const std::vector<place::Layer>& layers, const Ranges& ranges,
                            const std::set<ValueId>& wide) {
   Encodings encodings;
   const auto fitted = [&](ValueId id, const Clip& bounds) {
-    return fit(statistics[id], wide.contains(id) ? 16 : 8, bounds);
+    return fit(ranges.at(id), wide.contains(id) ? 16 : 8, bounds);
   };
-  for (const Layer& layer : layers) {
+  for (const place::Layer& layer : layers) {
     for (const ValueId id : layer.operands()) {
       if (!encodings.contains(id)) encodings[id] = fitted(id, {});
     }
-    std::optional<Encoding> inherited = inherit(graph, layer, encodings);
+    std::optional<Encoding> inherited = inherit(layer, encodings);
     encodings[layer.output] =
         inherited ? std::move(*inherited) : fitted(layer.output, layer.clamp.value_or(Clip{}));
   }
@@ -88,4 +87,4 @@ float grid_for(std::span<const float> numbers, int bits) {
   return std::ldexp(1.F, std::min(std::ilogb(largest), 127) + 1 - bits);
 }
 
-}  // namespace ferry
+}  // namespace ferry::quantize

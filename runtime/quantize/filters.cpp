@@ -8,7 +8,7 @@
 
 #include "base/fail.h"
 
-namespace ferry {
+namespace ferry::quantize {
 namespace {
 
 constexpr float kLargestWeight = 127;
@@ -138,4 +138,4 @@ Filters restore_filters(const Filters& filters, const Encoding& input) {
   return {filters.outputs, filters.groups, std::move(weights), filters.bias};
 }
 
-}  // namespace ferry
+}  // namespace ferry::quantize

@@ -3,18 +3,20 @@
 #include <algorithm>
 #include <array>
 
+#include "base/assert.h"
 #include "base/fail.h"
+#include "base/option_names.h"
+#include "place/layers.h"
 #include "quantize/filters.h"
-#include "quantize/layers.h"
 
-namespace ferry {
+namespace ferry::quantize {
 namespace {
 
 /// Places the nodes, and leaves an encoding, from `encode`, on just the values that layers store.
 template <class Encoder>
 void place_and_encode(Graph& graph, const Encoder& encode) {
-  place_nodes(graph);
-  const std::set<ValueId> stored = stored_values(find_layers(graph));
+  place::place_nodes(graph);
+  const std::set<ValueId> stored = place::stored_values(place::find_layers(graph));
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     graph.values[id].encoding = stored.contains(id) ? std::optional(encode(id)) : std::nullopt;
   }
@@ -54,8 +56,8 @@ Encoding calibrated_encoding(const Graph& graph, ValueId id, const Calibration& 
   if (std::optional<Encoding> imported = imported_encoding(graph, id)) return *imported;
   fail(ErrorCode::invalid_data,
        "neither the model nor its calibration gives a scale for \"{}\"\n"
-       "calibrate this model with --calibrate FOLDER",
-       value.name);
+       "give {} a folder of typical images",
+       value.name, option("calibrate"));
 }
 
 void correct_bias(Filters& filters, const Value& result, const Calibration& calibration) {
@@ -72,6 +74,7 @@ void correct_bias(Filters& filters, const Value& result, const Calibration& cali
 }  // namespace
 
 Graph quantize(const Graph& graph, const Calibration& calibration, ThreadPool& pool) {
+  FERRY_ASSERT(calibration.encodings.empty() || calibration.edition == graph.edition);
   Graph result = graph;
   if (!calibration.encodings.empty()) {
     for (Value& value : result.values) value.encoding.reset();
@@ -117,4 +120,4 @@ Graph dequantize(const Graph& graph) {
   return result;
 }
 
-}  // namespace ferry
+}  // namespace ferry::quantize

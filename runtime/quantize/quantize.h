@@ -1,12 +1,12 @@
 #pragma once
 
+#include "place/placement.h"
 #include "quantize/calibration.h"
-#include "quantize/placement.h"
 
-namespace ferry {
+namespace ferry::quantize {
 
 /// Raised whenever quantize() would give other bytes, so that caches can tell.
-inline constexpr int kQuantizerRevision = 1;
+inline constexpr int kQuantizerRevision = 2;
 
 /// Places the nodes of a float graph, encodes its values and rounds its weights. The result depends
 /// on the arguments alone.
@@ -19,4 +19,4 @@ Graph outline(const Graph& graph, ActivationWidth width);
 /// A float graph with the weights that a quantised one really has, all on the host.
 Graph dequantize(const Graph& graph);
 
-}  // namespace ferry
+}  // namespace ferry::quantize

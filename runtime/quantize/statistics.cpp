@@ -1,59 +1,84 @@
 #include "quantize/statistics.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "base/fail.h"
 #include "cpu/run.h"
+#include "quantize/bias_correction.h"
 
-namespace ferry {
+namespace ferry::quantize {
 namespace {
 
-void observe(Statistics& seen, const Value& value, std::span<const float> elements, float weight,
-             ThreadPool& pool) {
-  const std::int64_t pixels = value.shape[2] * value.shape[3];
-  pool.for_each(value.shape[1], [&](std::int64_t channel) {
-    float lowest = seen.lowest[channel];
-    float highest = seen.highest[channel];
+bool is_feature_map(const Value& value) {
+  constexpr std::int64_t kMostChannels = 1 << 16;
+  return value.constant.empty() && value.shape.size() == 4 && value.shape[0] == 1 &&
+         value.shape[1] <= kMostChannels;
+}
+
+/// Returns whether every element is of a size that an encoding can hold.
+bool observe(Range& range, std::span<const float> elements, double weight, ThreadPool& pool) {
+  const std::size_t pixels = elements.size() / range.mean.size();
+  std::atomic<bool> finite = true;
+  pool.for_each(std::ssize(range.mean), [&](std::int64_t channel) {
+    float lowest = range.lowest[channel];
+    float highest = range.highest[channel];
+    double sum = 0;
+    for (const float element : elements.subspan(channel * pixels, pixels)) {
+      lowest = std::min(lowest, element);
+      highest = std::max(highest, element);
+      sum += element;
+    }
     constexpr float kLargest = 0x1p100F;  // Leaves room for headroom and scaling.
-    bool finite = true;
-    for (std::int64_t i = channel * pixels; i < (channel + 1) * pixels; ++i) {
-      lowest = std::min(lowest, elements[i]);
-      highest = std::max(highest, elements[i]);
-      finite &= std::abs(elements[i]) < kLargest;
-      seen.mean[i] += elements[i] * weight;
-    }
-    if (!finite) {
-      fail(ErrorCode::invalid_data,
-           "\"{}\" is vast, infinite or not a number while calibrating\n"
-           "check the model's weights and its preprocessing",
-           value.name);
-    }
-    seen.lowest[channel] = lowest;
-    seen.highest[channel] = highest;
+    if (std::isnan(sum) || std::max(highest, -lowest) >= kLargest) finite = false;
+    range.lowest[channel] = lowest;
+    range.highest[channel] = highest;
+    range.mean[channel] += static_cast<float>(sum * weight / static_cast<double>(pixels));
   });
+  return finite;
 }
 
 }  // namespace
 
-std::vector<Statistics> gather_statistics(const Graph& graph, const std::vector<Layer>& layers,
-                                          const Samples& samples, ThreadPool& pool,
-                                          const Progress& progress) {
-  std::vector<Statistics> statistics(graph.values.size());
-  for (const ValueId id : stored_values(layers)) {
-    const Shape& shape = graph.values[id].shape;
-    const std::vector<float> zeros(shape[1]);
-    statistics[id] = {zeros, zeros, std::vector<float>(element_count(shape))};
+Statistics gather_statistics(const Graph& graph, const std::vector<place::Layer>& layers,
+                             const Samples& samples, ThreadPool& pool, const Progress& progress) {
+  Statistics statistics{.tap_means = std::vector<std::vector<double>>(layers.size())};
+  for (ValueId id = 0; id < graph.values.size(); ++id) {
+    if (!is_feature_map(graph.values[id])) continue;
+    const std::vector<float> zeros(graph.shape(id)[1]);
+    statistics.ranges[id] = {zeros, zeros, zeros};
   }
-  const float weight = 1 / static_cast<float>(samples.count);
+  const std::set<ValueId> stored = place::stored_values(layers);
+  std::vector<std::vector<std::size_t>> convolved_by(graph.values.size());
+  for (std::size_t index = 0; index < layers.size(); ++index) {
+    if (layers[index].filters()) convolved_by[layers[index].inputs.front()].push_back(index);
+  }
+
+  const double weight = 1 / static_cast<double>(samples.count);
+  const auto see = [&](ValueId id, std::span<const float> elements) {
+    const auto range = statistics.ranges.find(id);
+    if (range == statistics.ranges.end()) return;
+    if (!observe(range->second, elements, weight, pool)) {
+      statistics.ranges.erase(range);
+      if (!stored.contains(id)) return;
+      fail(ErrorCode::invalid_data,
+           "\"{}\" is vast, infinite or not a number while calibrating\n"
+           "check the model's weights and its preprocessing",
+           graph.values[id].name);
+    }
+    for (const std::size_t index : convolved_by[id]) {
+      const std::vector<double> means = tap_means(graph, layers[index], elements, pool);
+      std::vector<double>& sums = statistics.tap_means[index];
+      sums.resize(means.size());
+      for (std::size_t i = 0; i < means.size(); ++i) sums[i] += means[i] * weight;
+    }
+  };
   for (std::size_t index = 0; index < samples.count; ++index) {
-    cpu::run_graph(graph, samples.read(index), pool, [&](ValueId id, std::span<const float> seen) {
-      if (!statistics[id].mean.empty())
-        observe(statistics[id], graph.values[id], seen, weight, pool);
-    });
+    cpu::run_graph(graph, samples.read(index), pool, see);
     if (progress) progress("calibrating", index + 1, samples.count);
   }
   return statistics;
 }
 
-}  // namespace ferry
+}  // namespace ferry::quantize

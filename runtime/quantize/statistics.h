@@ -1,23 +1,24 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
+#include "place/layers.h"
 #include "quantize/calibration.h"
-#include "quantize/layers.h"
 
-namespace ferry {
+namespace ferry::quantize {
 
-/// What one feature map held over all samples.
+using Ranges = std::map<ValueId, Range>;
+
 struct Statistics {
-  std::vector<float> lowest;  // By channel, and never above 0.
-  std::vector<float> highest;
-  std::vector<float> mean;  // By element.
+  /// Of the values that layers store, and of every other feature map that stayed finite.
+  Ranges ranges;
+  /// By layer, as tap_means() gives them, over all samples.
+  std::vector<std::vector<double>> tap_means;
 };
 
-/// By value; empty for those that no layer reads or stores. Does not depend on the number of
-/// threads.
-std::vector<Statistics> gather_statistics(const Graph& graph, const std::vector<Layer>& layers,
-                                          const Samples& samples, ThreadPool& pool,
-                                          const Progress& progress);
+/// Does not depend on the number of threads.
+Statistics gather_statistics(const Graph& graph, const std::vector<place::Layer>& layers,
+                             const Samples& samples, ThreadPool& pool, const Progress& progress);
 
-}  // namespace ferry
+}  // namespace ferry::quantize

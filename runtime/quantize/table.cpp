@@ -10,11 +10,11 @@
 #include "base/file.h"
 #include "base/text.h"
 
-namespace ferry {
+namespace ferry::quantize {
 namespace {
 
 constexpr std::string_view kMagic = "ferry-calibration";
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 constexpr std::uint64_t kMaxBytes = 256 << 20;
 constexpr std::string_view kSpace = " \t\r\n";
 
@@ -46,22 +46,29 @@ class Reader {
  public:
   explicit Reader(std::string_view text) : text_(without_byte_order_mark(text)) {}
 
-  CalibrationTable table() {
+  /// Reads the start of the table.
+  Edition edition() {
     if (!text_.starts_with(kMagic)) fail(ErrorCode::invalid_data, "is not a calibration table");
     expect(kMagic);
-    if (const int version = number(1, std::numeric_limits<int>::max()); version > kVersion) {
-      fail(ErrorCode::unsupported,
-           "is a calibration table of version {}, and this Ferry reads up to {}\nupgrade Ferry",
-           version, kVersion);
-    }
+    const int version = number_up_to("version", kVersion);
+    if (version == 1) return Edition::first;
+    expect("edition");
+    return static_cast<Edition>(number_up_to("edition", static_cast<int>(kLatestEdition)));
+  }
+
+  CalibrationTable table() {
+    CalibrationTable result{.calibration = {.edition = edition()}};
     expect("weights");
-    CalibrationTable result{name()};
+    result.weights_sha256 = name();
+    Calibration& found = result.calibration;
     for (std::string_view kind = word(); kind != "end"; kind = word()) {
-      if (kind != "encoding" && kind != "bias") reject(kind, "encoding, bias or end");
-      std::string value = name();
-      const bool is_new = kind == "bias"
-                              ? result.calibration.bias_corrections.emplace(value, numbers()).second
-                              : result.calibration.encodings.emplace(value, encoding()).second;
+      if (kind != "encoding" && kind != "bias" && kind != "range") {
+        reject(kind, "encoding, bias, range or end");
+      }
+      const std::string value = name();
+      const bool is_new = kind == "bias" ? found.bias_corrections.emplace(value, numbers()).second
+                          : kind == "range" ? found.ranges.emplace(value, range()).second
+                                            : found.encodings.emplace(value, encoding()).second;
       if (!is_new) reject(value, "a name that has not come before");
     }
     if (text_.find_first_not_of(kSpace, position_) != std::string_view::npos) {
@@ -100,6 +107,14 @@ class Reader {
     return value;
   }
 
+  int number_up_to(std::string_view what, int latest) {
+    const int found = number(1, std::numeric_limits<int>::max());
+    if (found <= latest) return found;
+    fail(ErrorCode::unsupported,
+         "is a calibration table of {} {}, and this Ferry reads up to {}\nupgrade Ferry", what,
+         found, latest);
+  }
+
   std::string name() {
     const std::string_view found = word();
     if (found.size() < 2 || found.front() != '"' || found.back() != '"') {
@@ -132,6 +147,17 @@ class Reader {
     return values;
   }
 
+  Range range() {
+    constexpr float kLargest = 0x1p100F;
+    Range result;
+    for (int left = number(1, 1 << 20); left > 0; --left) {
+      result.lowest.push_back(number(-kLargest, 0.F));
+      result.highest.push_back(number(0.F, kLargest));
+      result.mean.push_back(number(-kLargest, kLargest));
+    }
+    return result;
+  }
+
   Encoding encoding() {
     const std::string_view bits = word();
     if (bits != "8" && bits != "16") reject(bits, "8 or 16");
@@ -153,6 +179,11 @@ bool is_calibration_table(const std::filesystem::path& path) {
          without_byte_order_mark(text_of(map_file(path).span())).starts_with(kMagic);
 }
 
+Edition read_table_edition(const std::filesystem::path& path) {
+  const SharedBytes file = map_file(path);
+  return with_context(path.string(), [&] { return Reader(text_of(file.span())).edition(); });
+}
+
 CalibrationTable read_calibration_table(const std::filesystem::path& path) {
   const std::string text = read_file(path, kMaxBytes);
   return with_context(path.string(), [&] { return Reader(text).table(); });
@@ -160,7 +191,8 @@ CalibrationTable read_calibration_table(const std::filesystem::path& path) {
 
 void write_calibration_table(const std::filesystem::path& path, const CalibrationTable& table) {
   std::string text =
-      fmt::format("{} {}\nweights {}\n", kMagic, kVersion, escape(table.weights_sha256));
+      fmt::format("{} {}\nedition {}\nweights {}\n", kMagic, kVersion,
+                  static_cast<int>(table.calibration.edition), escape(table.weights_sha256));
   for (const auto& [name, encoding] : table.calibration.encodings) {
     text += fmt::format("encoding {} {} {} {}\n", escape(name), encoding.bits, encoding.zero_point,
                         format_numbers(encoding.scales));
@@ -168,7 +200,14 @@ void write_calibration_table(const std::filesystem::path& path, const Calibratio
   for (const auto& [name, corrections] : table.calibration.bias_corrections) {
     text += fmt::format("bias {} {}\n", escape(name), format_numbers(corrections));
   }
+  for (const auto& [name, range] : table.calibration.ranges) {
+    text += fmt::format("range {} {}", escape(name), range.mean.size());
+    for (std::size_t i = 0; i < range.mean.size(); ++i) {
+      text += fmt::format(" {} {} {}", range.lowest[i], range.highest[i], range.mean[i]);
+    }
+    text += '\n';
+  }
   write_file(path, bytes_of(text + "end\n"));
 }
 
-}  // namespace ferry
+}  // namespace ferry::quantize

@@ -5,12 +5,11 @@
 
 #include "cpu/run.h"
 
-namespace ferry {
+namespace ferry::quantize {
 namespace {
 
 /// The share of the outputs' variance that rounding activations may add.
 constexpr double kTolerance = 0.02;
-constexpr std::size_t kProbeSamples = 8;
 constexpr std::int64_t kSmallResult = 1 << 16;
 
 using Tensors = std::vector<std::vector<float>>;
@@ -82,9 +81,9 @@ class Probe {
 };
 
 /// Results that only the host reads, if they are small.
-std::set<ValueId> free_to_widen(const Graph& graph, const std::vector<Layer>& layers) {
+std::set<ValueId> free_to_widen(const Graph& graph, const std::vector<place::Layer>& layers) {
   std::set<ValueId> values;
-  for (const Layer& layer : layers) {
+  for (const place::Layer& layer : layers) {
     for (const ValueId operand : layer.operands()) values.erase(operand);
     if (element_count(graph.values[layer.output].shape) <= kSmallResult)
       values.insert(layer.output);
@@ -94,12 +93,11 @@ std::set<ValueId> free_to_widen(const Graph& graph, const std::vector<Layer>& la
 
 }  // namespace
 
-std::set<ValueId> choose_wide_values(const Graph& graph, const std::vector<Layer>& layers,
-                                     const std::vector<Statistics>& statistics,
-                                     const Samples& samples, ThreadPool& pool,
+std::set<ValueId> choose_wide_values(const Graph& graph, const std::vector<place::Layer>& layers,
+                                     const Ranges& ranges, const Samples& samples, ThreadPool& pool,
                                      const Progress& progress) {
   std::set<ValueId> wide = free_to_widen(graph, layers);
-  const Encodings encodings = choose_encodings(graph, layers, statistics, wide);
+  const Encodings encodings = choose_encodings(layers, ranges, wide);
   const Probe probe(graph, samples, pool);
   if (probe.disturbance(encodings) <= kTolerance) return wide;
 
@@ -118,11 +116,11 @@ std::set<ValueId> choose_wide_values(const Graph& graph, const std::vector<Layer
   }
   // A copy has its source's encoding, so it is the source that must be widened.
   for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-    if (wide.contains(layer->output) && only_moves_elements(graph, *layer)) {
+    if (wide.contains(layer->output) && layer->only_moves_elements()) {
       wide.insert(layer->inputs.begin(), layer->inputs.end());
     }
   }
   return wide;
 }
 
-}  // namespace ferry
+}  // namespace ferry::quantize

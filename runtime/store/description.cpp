@@ -1,34 +1,38 @@
 #include "store/description.h"
 
-#include <limits>
+#include <algorithm>
 #include <utility>
 
 #include "base/integers.h"
-#include "base/overloaded.h"
-#include "ferry_model.pb.h"
-#include "store/parameters.h"
+#include "store/blobs.h"
+#include "store/fields.h"
+#include "store/version1.h"
 
-namespace ferry::stored {
+namespace ferry::store {
 namespace {
 
+template <class T>
+using List = google::protobuf::RepeatedField<T>;
+
+/// Each call copies its first argument into its second.
 class Writer {
  public:
   Description write(const Network& network) && {
-    NetworkRecord record;
+    record::Network record;
     const Graph& graph = network.graph;
-    for (const Value& value : graph.values) write(value, *record.add_values());
-    for (const Node& node : graph.nodes) write(node, *record.add_nodes());
-    record.mutable_inputs()->Add(graph.inputs.begin(), graph.inputs.end());
-    record.mutable_outputs()->Add(graph.outputs.begin(), graph.outputs.end());
-    if (network.preprocessing)
-      write_fields(*network.preprocessing, *record.mutable_preprocessing());
+    for (const Value& value : graph.values) (*this)(value, *record.add_values());
+    for (const Node& node : graph.nodes) (*this)(node, *record.add_nodes());
+    (*this)(graph.inputs, *record.mutable_inputs());
+    (*this)(graph.outputs, *record.mutable_outputs());
+    if (network.preprocessing) (*this)(*network.preprocessing, *record.mutable_preprocessing());
     for (const std::string& label : network.labels) record.add_labels(label);
+    record.mutable_task()->set_kind(static_cast<record::Task::Kind>(network.task));
+    record.set_edition(static_cast<std::uint32_t>(graph.edition));
     return {record.SerializeAsString(), std::move(blobs_)};
   }
 
- private:
   template <class T>
-  void write(const SharedArray<T>& array, Blob& blob) {
+  void operator()(const SharedArray<T>& array, record::Blob& blob) {
     if (array.empty()) return;
     blobs_.emplace_back(reinterpret_cast<const std::uint8_t*>(array.data()),
                         array.size() * sizeof(T));
@@ -37,174 +41,152 @@ class Writer {
     end_ += round_up(blob.size(), kBlobAlignment);
   }
 
-  void write(const Value& value, ValueRecord& record) {
-    record.set_name(value.name);
-    record.mutable_shape()->Add(value.shape.begin(), value.shape.end());
-    if (!value.constant.empty()) write(value.constant, *record.mutable_constant());
-    if (!value.encoding) return;
-    EncodingRecord& encoding = *record.mutable_encoding();
-    encoding.set_bits(value.encoding->bits);
-    encoding.set_zero_point(value.encoding->zero_point);
-    encoding.mutable_scales()->Add(value.encoding->scales.begin(), value.encoding->scales.end());
+  template <class Numbers, class T>
+  void operator()(const Numbers& numbers, List<T>& list) {
+    list.Add(numbers.begin(), numbers.end());
   }
 
-  void write(const Node& node, NodeRecord& record) {
+  template <class Whole, std::derived_from<google::protobuf::MessageLite> Record>
+  void operator()(const Whole& whole, Record& record) {
+    Whole copy = whole;
+    for_each_field(copy, record, *this);
+  }
+
+  void operator()(const Value& value, record::Value& record) {
+    record.set_name(value.name);
+    (*this)(value.shape, *record.mutable_shape());
+    if (!value.constant.empty()) (*this)(value.constant, *record.mutable_constant());
+    if (value.encoding) (*this)(*value.encoding, *record.mutable_encoding());
+  }
+
+  void operator()(const Node& node, record::Node& record) {
     record.set_name(node.name);
-    record.set_op(node.op.index());
-    record.mutable_inputs()->Add(node.inputs.begin(), node.inputs.end());
+    (*this)(node.inputs, *record.mutable_inputs());
     record.set_output(node.output);
     record.set_on_device(node.placement == Placement::device);
-    std::visit([&](const auto& op) { write_fields(op, *record.mutable_parameters()); }, node.op);
+    std::visit([&](const auto& op) { (*this)(op, field_for(op, record)); }, node.op);
   }
 
-  template <class T>
-  void write_fields(T whole, Fields& record) {
-    const Overloaded put{
-        [&](std::floating_point auto real) { record.add_reals(real); },
-        [&]<class Element>(const SharedArray<Element>& array) {
-          write(array, *record.add_arrays());
-        },
-        [&](const std::vector<std::int64_t>& list) {
-          record.add_integers(std::ssize(list));
-          record.mutable_integers()->Add(list.begin(), list.end());
-        },
-        [&](auto number) { record.add_integers(static_cast<std::int64_t>(number)); }};
-    for_each_field(whole, put);
+ private:
+#define FERRY_FIELD_FOR(Type, field)                                \
+  static record::Type& field_for(const Type&, record::Node& node) { \
+    return *node.mutable_##field();                                 \
   }
+  FERRY_OPERATORS(FERRY_FIELD_FOR)
 
   std::vector<std::span<const std::uint8_t>> blobs_;
   std::uint64_t end_ = 0;
 };
 
-template <class T>
-SharedArray<T> read_array(const Blob& blob, const SharedBytes& blobs) {
-  if (blob.offset() > blobs.size() || blob.size() > blobs.size() - blob.offset() ||
-      blob.offset() % kBlobAlignment != 0 || blob.size() % sizeof(T) != 0) {
-    fail(ErrorCode::invalid_data, "an array of {} bytes at {} is out of place", blob.size(),
-         blob.offset());
-  }
-  if (blob.size() == 0) return {};
-  const auto* start = reinterpret_cast<const T*>(blobs.data() + blob.offset());
-  return {blobs.owner(), {start, blob.size() / sizeof(T)}};
+/// What this release does not know may change the model's answers, so it is never passed over.
+void refuse_if_newer(bool is_newer) {
+  if (!is_newer) return;
+  fail(ErrorCode::unsupported,
+       "uses something that this release of Ferry lacks\nuse a newer Ferry, or compile the model "
+       "again");
 }
 
-/// Fills one field after another from a record's three lists.
-class FieldReader {
+/// Each call copies its first argument into its second.
+class Reader {
  public:
-  template <class T>
-  static void read(const Fields& record, const SharedBytes& blobs, T& whole) {
-    FieldReader reader(record, blobs);
-    for_each_field(whole, reader);
-    if (reader.integers_ != record.integers_size() || reader.reals_ != record.reals_size() ||
-        reader.arrays_ != record.arrays_size()) {
-      fail(ErrorCode::invalid_data, "has too many parameters");
+  Reader(std::uint32_t version, const SharedBytes& blobs) : version_(version), blobs_(blobs) {}
+
+  Network read(const record::Network& record) {
+    refuse_if_newer(!record.unknown_fields().empty() || !record.task().unknown_fields().empty());
+    Network network;
+    Graph& graph = network.graph;
+    for (const record::Value& value : record.values()) (*this)(value, graph.values.emplace_back());
+    for (const record::Node& node : record.nodes()) {
+      with_context(fmt::format("layer \"{}\"", node.name()),
+                   [&] { (*this)(node, graph.nodes.emplace_back()); });
     }
+    (*this)(record.inputs(), graph.inputs);
+    (*this)(record.outputs(), graph.outputs);
+    network.labels.assign(record.labels().begin(), record.labels().end());
+    with_context("preprocessing", [&] {
+      if (record.has_preprocessing())
+        (*this)(record.preprocessing(), network.preprocessing.emplace());
+      if (record.has_version1_preprocessing()) {
+        network.preprocessing = read_version1_preprocessing(record.version1_preprocessing());
+      }
+    });
+    (*this)(record.task().kind(), network.task);
+
+    const std::uint32_t edition = version_ == 1 ? 1 : record.edition();
+    if (edition == 0) fail(ErrorCode::invalid_data, "names no edition");
+    refuse_if_newer(edition > static_cast<std::uint32_t>(kLatestEdition));
+    graph.edition = static_cast<Edition>(edition);
+    return network;
   }
 
+  template <class Stored, class Number>
+  requires std::is_scalar_v<Stored>
+  void operator()(Stored stored, Number& number) { number = static_cast<Number>(stored); }
+
   template <class T>
-  void operator()(T& field) {
-    if constexpr (std::is_floating_point_v<T>) {
-      field = static_cast<T>(next(record_.reals(), reals_));
-    } else if constexpr (std::is_enum_v<T> || std::is_same_v<T, bool>) {
-      field = static_cast<T>(integer(0, static_cast<std::int64_t>(last(T{}))));
-    } else {
-      field = static_cast<T>(integer(std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+  void operator()(const record::Blob& blob, SharedArray<T>& array) {
+    array = read_array<T>(blob, blobs_);
+  }
+
+  template <class Stored, class T>
+  void operator()(const List<Stored>& list, std::vector<T>& numbers) {
+    numbers.assign(list.begin(), list.end());
+  }
+
+  template <std::size_t Count>
+  void operator()(const List<float>& list, std::array<float, Count>& numbers) {
+    if (list.size() != Count) {
+      fail(ErrorCode::invalid_data, "has {} numbers where it needs {}", list.size(), Count);
     }
+    std::ranges::copy(list, numbers.begin());
   }
 
-  template <class T>
-  void operator()(SharedArray<T>& array) {
-    array = read_array<T>(next(record_.arrays(), arrays_), blobs_);
+  template <std::derived_from<google::protobuf::MessageLite> Record, class Whole>
+  void operator()(const Record& record, Whole& whole) {
+    refuse_if_newer(!record.unknown_fields().empty());
+    for_each_field(whole, record, *this);
   }
 
-  void operator()(std::vector<std::int64_t>& list) {
-    list.resize(integer(0, record_.integers_size()));
-    for (std::int64_t& element : list) (*this)(element);
+  void operator()(const record::Value& record, Value& value) {
+    refuse_if_newer(!record.unknown_fields().empty());
+    value.name = record.name();
+    (*this)(record.shape(), value.shape);
+    (*this)(record.constant(), value.constant);
+    if (record.has_encoding()) (*this)(record.encoding(), value.encoding.emplace());
+  }
+
+  void operator()(const record::Node& record, Node& node) {
+    refuse_if_newer(!record.unknown_fields().empty());
+    node.name = record.name();
+    (*this)(record.inputs(), node.inputs);
+    node.output = record.output();
+    node.placement = record.on_device() ? Placement::device : Placement::host;
+    if (version_ == 1) {
+      node.op = read_version1_operator(record, blobs_);
+      return;
+    }
+#define FERRY_READ(Type, field) \
+  if (record.has_##field()) return (*this)(record.field(), node.op.emplace<Type>());
+    FERRY_OPERATORS(FERRY_READ)
+    fail(ErrorCode::invalid_data, "has no operator");
   }
 
  private:
-  FieldReader(const Fields& record, const SharedBytes& blobs) : record_(record), blobs_(blobs) {}
-
-  template <class List>
-  static const typename List::value_type& next(const List& list, int& taken) {
-    if (taken == list.size()) fail(ErrorCode::invalid_data, "has too few parameters");
-    return list[taken++];
-  }
-
-  std::int64_t integer(std::int64_t least, std::int64_t most) {
-    const std::int64_t value = next(record_.integers(), integers_);
-    if (value < least || value > most) {
-      fail(ErrorCode::invalid_data, "the parameter {} is not from {} to {}", value, least, most);
-    }
-    return value;
-  }
-
-  const Fields& record_;
+  std::uint32_t version_;
   const SharedBytes& blobs_;
-  int integers_ = 0;
-  int reals_ = 0;
-  int arrays_ = 0;
 };
-
-template <std::size_t... Index>
-Operator operator_numbered(std::size_t number, std::index_sequence<Index...> /*all*/) {
-  if (number >= sizeof...(Index)) {
-    fail(ErrorCode::unsupported, "operator {} is not in this release of Ferry", number);
-  }
-  Operator op;
-  ((number == Index ? void(op.emplace<Index>()) : void()), ...);
-  return op;
-}
-
-Value read(const ValueRecord& record, const SharedBytes& blobs) {
-  Value value{record.name(),
-              {record.shape().begin(), record.shape().end()},
-              read_array<float>(record.constant(), blobs)};
-  if (record.has_encoding()) {
-    const EncodingRecord& encoding = record.encoding();
-    value.encoding = {encoding.bits(),
-                      encoding.zero_point(),
-                      {encoding.scales().begin(), encoding.scales().end()}};
-  }
-  return value;
-}
-
-Node read(const NodeRecord& record, const SharedBytes& blobs) {
-  Node node{
-      record.name(),
-      operator_numbered(record.op(), std::make_index_sequence<std::variant_size_v<Operator>>()),
-      {record.inputs().begin(), record.inputs().end()},
-      record.output(),
-      record.on_device() ? Placement::device : Placement::host};
-  std::visit([&](auto& op) { FieldReader::read(record.parameters(), blobs, op); }, node.op);
-  return node;
-}
 
 }  // namespace
 
 Description describe(const Network& network) { return Writer().write(network); }
 
-Network restore(std::span<const std::uint8_t> description, const SharedBytes& blobs) {
-  NetworkRecord record;
+Network restore(std::uint32_t version, std::span<const std::uint8_t> description,
+                const SharedBytes& blobs) {
+  record::Network record;
   if (!record.ParseFromArray(description.data(), static_cast<int>(description.size()))) {
     fail(ErrorCode::invalid_data, "its description cannot be parsed");
   }
-  Network network;
-  Graph& graph = network.graph;
-  for (const ValueRecord& value : record.values()) graph.values.push_back(read(value, blobs));
-  for (const NodeRecord& node : record.nodes()) {
-    with_context(fmt::format("layer \"{}\"", node.name()),
-                 [&] { graph.nodes.push_back(read(node, blobs)); });
-  }
-  graph.inputs.assign(record.inputs().begin(), record.inputs().end());
-  graph.outputs.assign(record.outputs().begin(), record.outputs().end());
-  if (record.has_preprocessing()) {
-    with_context("preprocessing", [&] {
-      FieldReader::read(record.preprocessing(), blobs, network.preprocessing.emplace());
-    });
-  }
-  network.labels.assign(record.labels().begin(), record.labels().end());
-  return network;
+  return Reader(version, blobs).read(record);
 }
 
-}  // namespace ferry::stored
+}  // namespace ferry::store

@@ -7,7 +7,7 @@
 
 #include "graph/network.h"
 
-namespace ferry::stored {
+namespace ferry::store {
 
 /// Blobs start at multiples of this, in the file and so in memory.
 inline constexpr std::uint64_t kBlobAlignment = 64;
@@ -21,6 +21,7 @@ struct Description {
 Description describe(const Network& network);
 
 /// The network's arrays point into `blobs`, and lie within it. Nothing else has been checked.
-Network restore(std::span<const std::uint8_t> description, const SharedBytes& blobs);
+Network restore(std::uint32_t version, std::span<const std::uint8_t> description,
+                const SharedBytes& blobs);
 
-}  // namespace ferry::stored
+}  // namespace ferry::store

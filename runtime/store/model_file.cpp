@@ -12,7 +12,7 @@
 #include "graph/check.h"
 #include "store/description.h"
 
-namespace ferry {
+namespace ferry::store {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "files are mapped as they are");
@@ -20,7 +20,7 @@ static_assert(std::endian::native == std::endian::little, "files are mapped as t
 constexpr std::string_view kMagic =
     "\x89"
     "FERRY\r\n";
-constexpr std::uint32_t kVersion = 1;
+constexpr std::uint32_t kVersion = 2;
 constexpr std::uint32_t kMaxDescriptionBytes = 64 << 20;
 
 struct Header {
@@ -30,7 +30,7 @@ struct Header {
   std::uint64_t file_bytes = 0;
 
   [[nodiscard]] std::uint64_t first_blob() const {
-    return round_up(sizeof(Header) + description_bytes, stored::kBlobAlignment);
+    return round_up(sizeof(Header) + description_bytes, kBlobAlignment);
   }
 };
 static_assert(sizeof(Header) == 24);
@@ -67,7 +67,7 @@ class SummedFile {
   }
 
   void align() {
-    static constexpr std::array<std::uint8_t, stored::kBlobAlignment> kZeros{};
+    static constexpr std::array<std::uint8_t, kBlobAlignment> kZeros{};
     write(std::span(kZeros).first(round_up(size_, kZeros.size()) - size_));
   }
 
@@ -104,9 +104,9 @@ Network parse_model_file(const SharedBytes& bytes) {
     fail(ErrorCode::invalid_data, "is truncated: it has only {} bytes", file.size());
   }
   const auto header = load<Header>(file);
-  if (header.version != kVersion) {
+  if (header.version < 1 || header.version > kVersion) {
     fail(ErrorCode::unsupported,
-         "has format version {}, but this release reads version {}\n"
+         "has format version {}, but this release reads versions 1 to {}\n"
          "use a newer Ferry, or compile the model again",
          header.version, kVersion);
   }
@@ -122,16 +122,16 @@ Network parse_model_file(const SharedBytes& bytes) {
   }
   check_description_size(header.description_bytes);
 
-  Network network = stored::restore(body.subspan(sizeof(Header), header.description_bytes),
-                                    {bytes.owner(), body.subspan(header.first_blob())});
+  Network network = restore(header.version, body.subspan(sizeof(Header), header.description_bytes),
+                            {bytes.owner(), body.subspan(header.first_blob())});
   check_network(network);
   return network;
 }
 
 void write_model_file(const std::filesystem::path& path, const Network& network) {
-  const stored::Description description = with_context(path.string(), [&] {
+  const Description description = with_context(path.string(), [&] {
     check_network(network);  // Never write what could not be read.
-    stored::Description described = stored::describe(network);
+    Description described = describe(network);
     check_description_size(described.bytes.size());
     return described;
   });
@@ -140,7 +140,7 @@ void write_model_file(const std::filesystem::path& path, const Network& network)
   kMagic.copy(header.magic.data(), header.magic.size());
   header.file_bytes = header.first_blob() + sizeof(Checksum);
   for (const auto& blob : description.blobs) {
-    header.file_bytes += round_up(blob.size(), stored::kBlobAlignment);
+    header.file_bytes += round_up(blob.size(), kBlobAlignment);
   }
 
   SummedFile file(path);
@@ -154,4 +154,4 @@ void write_model_file(const std::filesystem::path& path, const Network& network)
   file.commit();
 }
 
-}  // namespace ferry
+}  // namespace ferry::store

@@ -4,9 +4,11 @@
 
 #include "graph/network.h"
 
-// .ferry files. docs/model-format.md gives the format.
+// A .ferry file is a Network, whole: a protobuf description, the arrays that it points to, and a
+// checksum. Every version that was ever released must go on opening. docs/model-format.md has the
+// format.
 
-namespace ferry {
+namespace ferry::store {
 
 /// Whether `path` is a readable file that starts as a .ferry file of any version does.
 bool is_model_file(const std::filesystem::path& path);
@@ -20,4 +22,4 @@ Network parse_model_file(const SharedBytes& bytes);
 /// Writes a float or quantised network, whole or not at all. Equal networks give equal bytes.
 void write_model_file(const std::filesystem::path& path, const Network& network);
 
-}  // namespace ferry
+}  // namespace ferry::store

@@ -14,10 +14,11 @@ TinyModel::TinyModel() {
   const ValueId flat = build.add(Reshape{{1, 12}}, {pooled});
   graph_ = build.finish({build.add(Gemm{kClasses, build.uniform(kClasses * 12L, -2, 2)}, {flat})});
 
-  const Samples samples{32, [](std::size_t seed) { return Tensors{tensor(seed).values}; }};
-  write_model_file(file(), {quantized(graph_, samples, ActivationWidth::narrow),
-                            Preprocessing{.scale = 1.0F / 256},
-                            {"zero", "one", "two", "three", "four", "five", "six"}});
+  const quantize::Samples samples{32,
+                                  [](std::size_t seed) { return Tensors{tensor(seed).values}; }};
+  store::write_model_file(file(), {quantized(graph_, samples, quantize::ActivationWidth::narrow),
+                                   Preprocessing{.scale = 1.0F / 256},
+                                   {"zero", "one", "two", "three", "four", "five", "six"}});
 }
 
 std::vector<float> TinyModel::logits(const std::vector<float>& sample) const {

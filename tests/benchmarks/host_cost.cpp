@@ -31,7 +31,7 @@ struct InstantMemory : backend::Memory {
 };
 
 struct InstantCard : backend::Card {
-  explicit InstantCard(const isa::EngineShape& engine) : shape(engine) {}
+  explicit InstantCard(const isa::EngineShape& executor) : shape(executor) {}
 
   std::unique_ptr<backend::Memory> allocate(int /*bank*/, std::int64_t bytes,
                                             backend::Sides /*sides*/) override {
@@ -73,14 +73,14 @@ std::int64_t page_faults() {
 }
 
 void measure(const std::filesystem::path& folder) {
-  const std::vector<std::filesystem::path> files = list_images(folder);
+  const std::vector<std::filesystem::path> files = data::list_images(folder);
   const std::vector<Image> photos(files.begin(), files.end());
   const auto count = static_cast<double>(photos.size());
 
   std::vector<std::uint8_t> pixels(std::size_t{224} * 224 * 3);
   const double decode = [&] {
     const auto session = open_on_instant_card({});
-    const Preprocessor& preprocessor = session->picture_input(0).preprocessor();
+    const image::Preprocessor& preprocessor = session->picture_input(0).preprocessor();
     return cpu_milliseconds([&] {
       for (const Image& photo : photos) preprocessor.prepare(photo, pixels);
     });
@@ -104,7 +104,7 @@ void measure(const std::filesystem::path& folder) {
       static_cast<double>(page_faults() - faults_before) / static_cast<double>(frames.size());
 
   const Gemm& dense = *session->graph().nodes.back().as<Gemm>();
-  const std::int64_t batch = session->engine.concurrency().batch;
+  const std::int64_t batch = session->executor.concurrency().batch;
   const std::int64_t features = std::ssize(dense.weights) / dense.outputs;
   const std::vector<float> x(batch * features, 1);
   std::vector<float> y(batch * dense.outputs);

@@ -16,12 +16,12 @@ constexpr isa::EngineShape kHalf{64, 32, 32, 512, 16384};
 /// With 16 bits only the weights' rounding is left, which dequantize() shares. That makes the float
 /// operators a sharp reference for everything that the compiler does.
 void expect_right_on_every_shape(const Graph& graph, std::size_t images = 2) {
-  const Samples samples = samples_for(graph, images);
-  for (const auto& [width, tolerance] :
-       {std::pair(ActivationWidth::wide, 1e-3), std::pair(ActivationWidth::narrow, 6e-2)}) {
+  const quantize::Samples samples = samples_for(graph, images);
+  for (const auto& [width, tolerance] : {std::pair(quantize::ActivationWidth::wide, 1e-3),
+                                         std::pair(quantize::ActivationWidth::narrow, 6e-2)}) {
     const Graph model = quantized(graph, samples, width);
     const auto results = run_plan(model, kLarge, samples);
-    EXPECT_LT(relative_error(results, dequantize(model), samples), tolerance);
+    EXPECT_LT(relative_error(results, quantize::dequantize(model), samples), tolerance);
     EXPECT_TRUE(run_plan(model, kTiny, samples) == results);
     EXPECT_TRUE(run_plan(model, kHalf, samples) == results);
   }
@@ -129,24 +129,27 @@ TEST(Compiler, WideDilationsAndWindowsFitASmallMemory) {
   expect_right_on_every_shape(b.finish({b.add(Upsample{30, 30}, {pooled}), x}), 1);
 }
 
-Plan plan_of(const Graph& graph, const isa::EngineShape& shape) {
-  return compile(std::make_shared<const Graph>(outline(graph, ActivationWidth::narrow)), shape);
+compile::Plan plan_of(const Graph& graph, const isa::EngineShape& shape) {
+  return compile::compile(
+      std::make_shared<const Graph>(quantize::outline(graph, quantize::ActivationWidth::narrow)),
+      shape);
 }
 
 TEST(Compiler, AResNetCrossesOnceEachWayAndKeepsItsMapsOnTheChip) {
-  const Plan plan = plan_of(small_resnet(224), kLarge);
+  const compile::Plan plan = plan_of(small_resnet(224), kLarge);
   ASSERT_EQ(plan.stages.size(), 2U);
-  const auto& stage = std::get<DeviceStage>(plan.stages[0]);
-  EXPECT_EQ(std::get<HostStage>(plan.stages[1]).nodes.size(), 2U);
+  const auto& stage = std::get<compile::DeviceStage>(plan.stages[0]);
+  EXPECT_EQ(std::get<compile::HostStage>(plan.stages[1]).nodes.size(), 2U);
   EXPECT_EQ(stage.input_bytes, 115 * 112 * 64);  // Two rows of seven pixels in each word.
   EXPECT_EQ(stage.output_bytes, 128);
-  EXPECT_EQ(schedule(plan, stage, 4).program.sizes.scratch, 0);
+  EXPECT_EQ(compile::schedule(plan, stage, 4).program.sizes.scratch, 0);
 }
 
 TEST(Compiler, ALargeImageGoesThroughScratch) {
-  const Plan plan = plan_of(small_resnet(1000), kLarge);
+  const compile::Plan plan = plan_of(small_resnet(1000), kLarge);
   const std::int64_t stem_and_pool = std::int64_t{500 * 500 + 250 * 250} * 64;
-  EXPECT_EQ(schedule(plan, std::get<DeviceStage>(plan.stages[0]), 1).program.sizes.scratch,
+  EXPECT_EQ(compile::schedule(plan, std::get<compile::DeviceStage>(plan.stages[0]), 1)
+                .program.sizes.scratch,
             stem_and_pool);
 }
 
@@ -161,19 +164,20 @@ TEST(Compiler, ParallelBranchesShareTheirCrossings) {
 
 TEST(Compiler, NamesALayerThatNoTileOfFits) {
   Builder b;
-  const Plan plan = plan_of(b.finish({b.conv(b.input(2000, 3, 3), 1, square(3))}), kTiny);
-  EXPECT_TRUE(fails([&] { schedule(plan, std::get<DeviceStage>(plan.stages[0]), 1); },
-                    ErrorCode::limit_exceeded, {"node0", "1126", "1024"}));
+  const compile::Plan plan = plan_of(b.finish({b.conv(b.input(2000, 3, 3), 1, square(3))}), kTiny);
+  EXPECT_TRUE(
+      fails([&] { compile::schedule(plan, std::get<compile::DeviceStage>(plan.stages[0]), 1); },
+            ErrorCode::limit_exceeded, {"node0", "1126", "1024"}));
 }
 
-TEST(Port, PixelsPackAsTheirValuesDo) {
+TEST(BoundaryLayout, PixelsPackAsTheirValuesDo) {
   for (const Window& window : {square(7, 2), square(1)}) {
     Builder b;
     const Graph graph = b.finish({b.conv(b.input(3, 9, 11), 4, window)});
-    const Graph model = quantized(graph, samples_for(graph, 1), ActivationWidth::narrow);
-    const auto stage =
-        std::get<DeviceStage>(compile(std::make_shared<const Graph>(model), kLarge).stages[0]);
-    const Port& port = stage.inputs[0];
+    const Graph model = quantized(graph, samples_for(graph, 1), quantize::ActivationWidth::narrow);
+    const auto stage = std::get<compile::DeviceStage>(
+        compile::compile(std::make_shared<const Graph>(model), kLarge).stages[0]);
+    const compile::BoundaryLayout& boundary = stage.inputs[0];
 
     std::vector<std::array<float, 256>> table(3);
     for (auto& channel : table) std::ranges::copy(b.uniform(256, -3, 3), channel.begin());
@@ -184,13 +188,13 @@ TEST(Port, PixelsPackAsTheirValuesDo) {
       values[i % 3 * 99 + i / 3] = table[i % 3][pixels[i]];
     }
     std::vector<std::uint8_t> from_pixels(stage.input_bytes, 1), from_values(stage.input_bytes, 2);
-    pack(port, pixels, table, from_pixels);
-    pack(port, values, from_values);
+    compile::pack(boundary, pixels, table, from_pixels);
+    compile::pack(boundary, values, from_values);
     EXPECT_EQ(from_pixels, from_values);
 
     values.resize(1024);
-    EXPECT_TRUE(fails([&] { pack(port, values, from_values); }, ErrorCode::invalid_argument,
-                      {"1024", "297"}));
+    EXPECT_TRUE(fails([&] { compile::pack(boundary, values, from_values); },
+                      ErrorCode::invalid_argument, {"1024", "297"}));
   }
 }
 
@@ -199,12 +203,12 @@ TEST(Requant, FixedPointStaysWithinAStepOfRealArithmetic) {
   const auto any = [&](float low, float high) -> double { return b.uniform(1, low, high)[0]; };
   for (int trial = 0; trial < 20000; ++trial) {
     const isa::Compute op{.add_residual = true, .residual_zero = b.between(0, 255), .high = 255};
-    const Rescaling real{std::exp2(any(-22, 3)),
-                         b.between(-9999, 9999),
-                         any(-100, 100),
-                         trial % 2 == 0 ? 1 : any(0.1F, 2),
-                         trial % 3 == 0 ? 0 : std::exp2(any(-6, 1)),
-                         b.between(0, 255)};
+    const compile::Rescaling real{std::exp2(any(-22, 3)),
+                                  b.between(-9999, 9999),
+                                  any(-100, 100),
+                                  trial % 2 == 0 ? 1 : any(0.1F, 2),
+                                  trial % 3 == 0 ? 0 : std::exp2(any(-6, 1)),
+                                  b.between(0, 255)};
     const auto sum = static_cast<std::int64_t>(any(-900, 900) / real.gain);
     const std::int64_t residual = b.between(0, 255);
 
@@ -215,14 +219,15 @@ TEST(Requant, FixedPointStaysWithinAStepOfRealArithmetic) {
                          static_cast<double>(real.zero_point) +
                          real.residual_gain * static_cast<double>(residual - op.residual_zero);
     const std::int64_t code =
-        isa::requantize(op, to_fixed_point(real, op), sum - real.offset, residual);
+        isa::requantize(op, compile::to_fixed_point(real, op), sum - real.offset, residual);
     ASSERT_NEAR(static_cast<double>(code), std::clamp(exact, 0.0, 255.0), 0.75) << trial;
   }
 }
 
 TEST(Requant, AChannelWithNoGainKeepsItsBias) {
   const isa::Compute op{.high = 255};
-  EXPECT_EQ(isa::requantize(op, to_fixed_point({.gain = 0, .bias = 77}, op), 16000, 0), 77);
+  EXPECT_EQ(isa::requantize(op, compile::to_fixed_point({.gain = 0, .bias = 77}, op), 16000, 0),
+            77);
 }
 
 }  // namespace

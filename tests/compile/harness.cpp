@@ -9,7 +9,8 @@
 namespace ferry::test {
 namespace {
 
-void run_stage(const Plan& plan, const HostStage& stage, std::vector<Tensors>& images) {
+void run_stage(const compile::Plan& plan, const compile::HostStage& stage,
+               std::vector<Tensors>& images) {
   const Graph& graph = *plan.graph;
   for (Tensors& values : images) {
     for (const std::size_t index : stage.nodes) {
@@ -26,26 +27,28 @@ void run_stage(const Plan& plan, const HostStage& stage, std::vector<Tensors>& i
   }
 }
 
-void run_stage(const Plan& plan, const DeviceStage& stage, std::vector<Tensors>& images) {
-  const isa::Program program = schedule(plan, stage, std::ssize(images)).program;
+void run_stage(const compile::Plan& plan, const compile::DeviceStage& stage,
+               std::vector<Tensors>& images) {
+  const isa::Program program = compile::schedule(plan, stage, std::ssize(images)).program;
   std::vector<std::uint8_t> constants(stage.constants_bytes, 0x5a),
       input(program.sizes.input, 0x5a), output(program.sizes.output, 0x5a),
       scratch(program.sizes.scratch, 0x5a);
-  pack_constants(plan, stage, constants, pool());
+  compile::pack_constants(plan, stage, constants, pool());
   for (std::size_t image = 0; image < images.size(); ++image) {
-    for (const Port& port : stage.inputs) {
-      pack(port, images[image][port.value],
-           std::span(input).subspan(image * stage.input_bytes, stage.input_bytes));
+    for (const compile::BoundaryLayout& boundary : stage.inputs) {
+      compile::pack(boundary, images[image][boundary.value],
+                    std::span(input).subspan(image * stage.input_bytes, stage.input_bytes));
     }
   }
   const emulator::Translation translation(
       program, std::make_shared<emulator::Weights>(plan.shape, constants), pool());
   emulator::Core(plan.shape).run(translation, {input, output, scratch}, pool());
   for (std::size_t image = 0; image < images.size(); ++image) {
-    for (const Port& port : stage.outputs) {
-      images[image][port.value].resize(element_count(port.shape));
-      unpack(port, std::span(output).subspan(image * stage.output_bytes, stage.output_bytes),
-             images[image][port.value]);
+    for (const compile::BoundaryLayout& boundary : stage.outputs) {
+      images[image][boundary.value].resize(element_count(boundary.shape));
+      compile::unpack(boundary,
+                      std::span(output).subspan(image * stage.output_bytes, stage.output_bytes),
+                      images[image][boundary.value]);
     }
   }
 }
@@ -99,23 +102,24 @@ ThreadPool& pool() {
   return threads;
 }
 
-Samples samples_for(const Graph& graph, std::size_t count) {
-  return {count, noise_samples(graph).read};
+quantize::Samples samples_for(const Graph& graph, std::size_t count) {
+  return {count, quantize::noise_samples(graph).read};
 }
 
-Graph quantized(const Graph& graph, const Samples& samples, ActivationWidth width) {
-  return quantize(graph, calibrate(graph, samples, width, pool()), pool());
+Graph quantized(const Graph& graph, const quantize::Samples& samples,
+                quantize::ActivationWidth width) {
+  return quantize::quantize(graph, quantize::calibrate(graph, samples, width, pool()), pool());
 }
 
 std::vector<Tensors> run_plan(const Graph& graph, const isa::EngineShape& shape,
-                              const Samples& samples) {
+                              const quantize::Samples& samples) {
   std::vector<Tensors> images(samples.count, Tensors(graph.values.size()));
   for (std::size_t image = 0; image < samples.count; ++image) {
     const Tensors inputs = samples.read(image);
     for (std::size_t i = 0; i < inputs.size(); ++i) images[image][graph.inputs[i]] = inputs[i];
   }
-  const Plan plan = compile(std::make_shared<const Graph>(graph), shape);
-  for (const Stage& stage : plan.stages) {
+  const compile::Plan plan = compile::compile(std::make_shared<const Graph>(graph), shape);
+  for (const compile::Stage& stage : plan.stages) {
     std::visit([&](const auto& known) { run_stage(plan, known, images); }, stage);
   }
   std::vector<Tensors> results(samples.count);
@@ -126,7 +130,7 @@ std::vector<Tensors> run_plan(const Graph& graph, const isa::EngineShape& shape,
 }
 
 double relative_error(const std::vector<Tensors>& results, const Graph& graph,
-                      const Samples& samples) {
+                      const quantize::Samples& samples) {
   std::vector<double> errors(graph.outputs.size()), squares(graph.outputs.size(), 1e-30);
   for (std::size_t image = 0; image < samples.count; ++image) {
     const Tensors expected = cpu::run_graph(graph, samples.read(image), pool());

@@ -39,17 +39,18 @@ Window square(std::int64_t size, std::int64_t stride = 1, std::int64_t dilation 
 ThreadPool& pool();
 
 /// `count` different inputs.
-Samples samples_for(const Graph& graph, std::size_t count);
+quantize::Samples samples_for(const Graph& graph, std::size_t count);
 
-Graph quantized(const Graph& graph, const Samples& samples, ActivationWidth width);
+Graph quantized(const Graph& graph, const quantize::Samples& samples,
+                quantize::ActivationWidth width);
 
 /// Runs all samples as one batch, device stages on the emulator. Gives each sample's outputs.
 std::vector<Tensors> run_plan(const Graph& graph, const isa::EngineShape& shape,
-                              const Samples& samples);
+                              const quantize::Samples& samples);
 
 /// The root of the squared error over the squared expected values, for the worst output, against a
 /// float graph.
 double relative_error(const std::vector<Tensors>& results, const Graph& graph,
-                      const Samples& samples);
+                      const quantize::Samples& samples);
 
 }  // namespace ferry::test

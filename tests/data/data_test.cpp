@@ -6,7 +6,7 @@
 #include "data/walk.h"
 #include "support/support.h"
 
-namespace ferry {
+namespace ferry::data {
 namespace {
 
 namespace fs = std::filesystem;
@@ -287,4 +287,4 @@ TEST_F(Data, WholeNumbersAreWrittenAsSuch) {
 }
 
 }  // namespace
-}  // namespace ferry
+}  // namespace ferry::data

@@ -9,7 +9,7 @@
 #include "data/npy.h"
 #include "data/truth.h"
 
-namespace ferry {
+namespace ferry::data {
 namespace {
 
 void probe(const std::vector<std::string>& arguments) {
@@ -26,6 +26,6 @@ void probe(const std::vector<std::string>& arguments) {
 }
 
 }  // namespace
-}  // namespace ferry
+}  // namespace ferry::data
 
-int main(int argc, char** argv) { return ferry::test::run_probe(argc, argv, ferry::probe); }
+int main(int argc, char** argv) { return ferry::test::run_probe(argc, argv, ferry::data::probe); }

@@ -75,19 +75,21 @@ void use(const Network& network) {
   const bool quantised = std::ranges::any_of(
       graph.nodes, [](const Node& node) { return node.placement == Placement::device; });
   if (!is_small(graph)) {
-    const Graph placed = quantised ? graph : outline(graph, ActivationWidth::narrow);
-    compile(std::make_shared<const Graph>(placed), test::kLarge);
+    const Graph placed =
+        quantised ? graph : quantize::outline(graph, quantize::ActivationWidth::narrow);
+    compile::compile(std::make_shared<const Graph>(placed), test::kLarge);
     return;
   }
-  const Samples samples = test::samples_for(graph, 1);
-  test::run_plan(quantised ? graph : test::quantized(graph, samples, ActivationWidth::narrow),
-                 kShapes[1], samples);
-  cpu::run_graph(quantised ? dequantize(graph) : graph, samples.read(0), test::pool());
+  const quantize::Samples samples = test::samples_for(graph, 1);
+  test::run_plan(
+      quantised ? graph : test::quantized(graph, samples, quantize::ActivationWidth::narrow),
+      kShapes[1], samples);
+  cpu::run_graph(quantised ? quantize::dequantize(graph) : graph, samples.read(0), test::pool());
 }
 
-void import_and_use(const fs::path& path, ImportOptions options = {}) {
+void import_and_use(const fs::path& path, import::ImportOptions options = {}) {
   options.memory_limit = 16 << 20;
-  use(import_model(path, options));
+  use(import::import_model(path, options));
 }
 
 void read_xclbin(std::string_view input) {
@@ -107,7 +109,7 @@ void read_ferry(std::string_view input) {
     const XXH64_hash_t sum = XXH3_64bits(file.data(), size - sizeof sum);
     std::memcpy(&file[size - sizeof sum], &sum, sizeof sum);
   }
-  use(parse_model_file(std::move(file)));
+  use(store::parse_model_file(std::move(file)));
 }
 
 void read_safetensors(std::string_view input) {
@@ -117,7 +119,7 @@ void read_safetensors(std::string_view input) {
 }
 
 void read_array(std::string_view input) {
-  const NpyArray array = read_npy(as_file("array.npy", input));
+  const data::NpyArray array = data::read_npy(as_file("array.npy", input));
   const std::vector<float> copy(array.values.begin(), array.values.end());
   require(std::ssize(copy) == element_count(array.shape), "the shape is not the array's");
 }
@@ -131,13 +133,14 @@ void read_classes(std::string_view input) {
   }();
   const fs::path file = as_file("labels.txt", input);
   try {
-    for (const auto& image : read_truth_file(images, file, {3, {{"cat", "dog", "fox"}}}).images) {
+    for (const auto& image :
+         data::read_truth_file(images, file, {3, {{"cat", "dog", "fox"}}}).images) {
       require(image.label >= 0 && image.label < 3, "a class is out of range");
     }
   } catch (const Error& error) {
     if (error.code() == ErrorCode::internal) throw;
   }
-  require(read_labels(file, 3).names.size() == 3, "there is not a label for each class");
+  require(data::read_labels(file, 3).names.size() == 3, "there is not a label for each class");
 }
 
 void read_onnx(std::string_view input) { import_and_use(as_file("model.onnx", input)); }
@@ -147,8 +150,9 @@ void read_tensorflow(std::string_view input) { import_and_use(as_file("model.pb"
 void read_caffe(std::string_view input) {
   const auto [description, weights] = split(input);
   import_and_use(as_file("deploy.prototxt", description),
-                 weights.empty() ? ImportOptions{.random_weights = true}
-                                 : ImportOptions{.weights = as_file("net.caffemodel", weights)});
+                 weights.empty()
+                     ? import::ImportOptions{.random_weights = true}
+                     : import::ImportOptions{.weights = as_file("net.caffemodel", weights)});
 }
 
 double products_in(const isa::Program& program, const isa::EngineShape& shape) {
@@ -194,12 +198,14 @@ void read_program(std::string_view input) {
   require(output == expected && scratch == expected_scratch, "the emulator left the reference");
 }
 
-void read_table(std::string_view input) { read_calibration_table(as_file("model.table", input)); }
+void read_table(std::string_view input) {
+  quantize::read_calibration_table(as_file("model.table", input));
+}
 
 void read_image(std::string_view input) {
   const Bytes bytes(input.begin(), input.end());
-  Picture picture;
-  decode(Image::encoded(bytes), picture);
+  image::Picture picture;
+  image::decode(Image::encoded(bytes), picture);
 }
 
 constexpr Target kTargets[] = {

@@ -6,12 +6,12 @@
 
 #include "hub/locate.h"
 
-namespace ferry {
+namespace ferry::hub {
 namespace {
 
 void probe(const std::vector<std::string>& arguments) {
   const std::string mode = arguments.size() > 1 ? arguments[1] : "";
-  const Cache cache = Cache::from_environment();
+  const cache::Cache cache = cache::Cache::from_environment();
   std::string weights_progress;
   const auto hear = [&](std::string_view task, std::uint64_t done, std::uint64_t total) {
     if (task.ends_with("safetensors")) weights_progress = fmt::format("{}/{}", done, total);
@@ -27,6 +27,6 @@ void probe(const std::vector<std::string>& arguments) {
 }
 
 }  // namespace
-}  // namespace ferry
+}  // namespace ferry::hub
 
-int main(int argc, char** argv) { return ferry::test::run_probe(argc, argv, ferry::probe); }
+int main(int argc, char** argv) { return ferry::test::run_probe(argc, argv, ferry::hub::probe); }

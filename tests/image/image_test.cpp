@@ -8,7 +8,7 @@
 #include "image/presets.h"
 #include "support/support.h"
 
-namespace ferry {
+namespace ferry::image {
 namespace {
 
 using test::fails;
@@ -143,16 +143,16 @@ TEST(Convolve, VectorAndPortableLoopsAgree) {
   for (int round = 0; round < 200; ++round) {
     const auto side = [&] { return static_cast<int>(random() % 70 + 1); };
     const Layout layout = {side(), side(), Orientation::from_tag(random() % 5)};
-    const Sampling sampling =
-        plan_sampling(layout, {.interpolation = Interpolation::bicubic}, side(), side());
+    const ResizePlan plan =
+        plan_resize(layout, {.interpolation = Interpolation::bicubic}, side(), side());
     const int pixel_bytes = round % 3 == 0 ? kGrey : kColour;
     const Pixels in = noise((std::size_t{1} + layout.width * std::size_t{70}) * pixel_bytes);
     const Rows rows = {in.data(), std::ptrdiff_t{layout.width} * pixel_bytes, pixel_bytes};
     const auto both_ways = [&](Loops loops) {
       constexpr std::size_t kMost = std::size_t{70} * 70 * kColour;
       Pixels out(2 * kMost);
-      convolve_across(rows, layout.height, sampling.columns, out.data(), loops);
-      convolve_down(rows, layout.width, sampling.rows, out.data() + kMost, loops);
+      convolve_across(rows, layout.height, plan.columns, out.data(), loops);
+      convolve_down(rows, layout.width, plan.rows, out.data() + kMost, loops);
       return out;
     };
     ASSERT_EQ(both_ways(Loops::fastest), both_ways(Loops::portable)) << round;
@@ -191,4 +191,4 @@ TEST(Preprocessor, RefusesStepsThatMissTheModel) {
 }
 
 }  // namespace
-}  // namespace ferry
+}  // namespace ferry::image

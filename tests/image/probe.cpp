@@ -15,7 +15,7 @@
 #include "image/preprocessor.h"
 #include "image/presets.h"
 
-namespace ferry {
+namespace ferry::image {
 namespace {
 
 using Arguments = std::vector<std::string>;
@@ -76,6 +76,6 @@ void probe(const Arguments& arguments) {
 }
 
 }  // namespace
-}  // namespace ferry
+}  // namespace ferry::image
 
-int main(int argc, char** argv) { return ferry::test::run_probe(argc, argv, ferry::probe); }
+int main(int argc, char** argv) { return ferry::test::run_probe(argc, argv, ferry::image::probe); }

@@ -15,7 +15,7 @@
 #include "import/onnx/call.h"
 #include "support/support.h"
 
-namespace ferry {
+namespace ferry::import {
 namespace {
 namespace fs = std::filesystem;
 namespace pb = ::onnx;
@@ -330,4 +330,4 @@ TEST(OnnxConformance, ADamagedModelIsRefusedOrRunsSafely) {
 }
 
 }  // namespace
-}  // namespace ferry
+}  // namespace ferry::import

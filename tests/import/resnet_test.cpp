@@ -9,7 +9,7 @@
 #include "import/tensor.h"
 #include "support/support.h"
 
-namespace ferry {
+namespace ferry::import {
 namespace {
 
 using test::fails;
@@ -150,4 +150,4 @@ TEST(Tensor, ConvertsHalfPrecisionExactly) {
 }
 
 }  // namespace
-}  // namespace ferry
+}  // namespace ferry::import

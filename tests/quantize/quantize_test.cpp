@@ -5,8 +5,8 @@
 #include "base/file.h"
 #include "compile/harness.h"
 #include "cpu/run.h"
+#include "place/layers.h"
 #include "quantize/filters.h"
-#include "quantize/layers.h"
 #include "quantize/table.h"
 #include "support/support.h"
 
@@ -19,22 +19,23 @@ TEST(Placement, LightOperatorsGoToTheDeviceOnlyWhereThatSavesATransfer) {
   x = b.add(MaxPool{square(3)}, {x});
   x = b.add(Relu{}, {b.conv(x, 4)});
   x = b.add(MaxPool{square(3)}, {b.add(Softmax{}, {x})});
-  const Graph graph = outline(b.finish({x}), ActivationWidth::narrow);
+  const Graph graph = quantize::outline(b.finish({x}), quantize::ActivationWidth::narrow);
 
   std::string places;
   for (const Node& node : graph.nodes) places += node.placement == Placement::host ? 'h' : 'd';
   EXPECT_EQ(places, "hdddhh");
-  EXPECT_EQ(host_reason(graph, graph.nodes[4]), "the engine has no such operator");
+  EXPECT_EQ(place::host_reason(graph, graph.nodes[4]), "the engine has no such operator");
 }
 
 TEST(Placement, ASumTooLongForTheAccumulatorsStaysOnTheHost) {
   Builder b;
-  Graph graph =
-      outline(b.finish({b.conv(b.input(8192, 3, 3), 1, square(3))}), ActivationWidth::narrow);
-  EXPECT_EQ(host_reason(graph, graph.nodes[0]),
+  Graph graph = quantize::outline(b.finish({b.conv(b.input(8192, 3, 3), 1, square(3))}),
+                                  quantize::ActivationWidth::narrow);
+  EXPECT_EQ(place::host_reason(graph, graph.nodes[0]),
             "it sums 73728 products, and the engine at most 65536");
   graph.nodes[0].placement = Placement::device;
-  EXPECT_TRUE(fails([&] { check_placement(graph); }, ErrorCode::invalid_data, {"node0", "73728"}));
+  EXPECT_TRUE(
+      fails([&] { place::check_placement(graph); }, ErrorCode::invalid_data, {"node0", "73728"}));
 }
 
 TEST(Layers, FuseInTheEnginesOrderAndOnlyWhatNothingElseReads) {
@@ -44,7 +45,8 @@ TEST(Layers, FuseInTheEnginesOrderAndOnlyWhatNothingElseReads) {
   x = b.add(Relu{}, {b.add(Add{}, {shared, x})});                      // 3, 4
   x = b.add(LeakyRelu{0.1F}, {b.add(Add{}, {b.conv(x, 4), shared})});  // 5, 6, 7
   std::vector<std::vector<std::size_t>> nodes;
-  for (const Layer& layer : find_layers(outline(b.finish({x}), ActivationWidth::narrow))) {
+  for (const place::Layer& layer :
+       place::find_layers(quantize::outline(b.finish({x}), quantize::ActivationWidth::narrow))) {
     nodes.push_back(layer.nodes);
   }
   EXPECT_EQ(nodes, (std::vector<std::vector<std::size_t>>{{0}, {1, 2, 3, 4}, {5, 6}, {7}}));
@@ -54,8 +56,8 @@ TEST(Filters, EachKernelsRoundingErrorsCancel) {
   Builder b;
   const Filters exact = b.filters(b.input(32, 1, 1), 8, square(3), 1);
   const Encoding input{8, 0, b.uniform(32, 0.5F, 1)};
-  const Filters rounded = round_filters(exact, input, pool());
-  const Filters restored = restore_filters(rounded, input);
+  const Filters rounded = quantize::round_filters(exact, input, pool());
+  const Filters restored = quantize::restore_filters(rounded, input);
   for (std::size_t kernel = 0; kernel < 256; ++kernel) {
     const float step = rounded.scales[kernel / 32] / input.scales[kernel % 32];
     float total = 0;
@@ -71,7 +73,7 @@ TEST(Quantizer, BiasCorrectionRemovesTheMeanError) {
   Builder b;
   const ValueId positive = b.add(Relu{}, {b.input(300, 4, 4)});
   const Graph graph = b.finish({b.conv(positive, 1, square(3))});
-  const Samples samples = samples_for(graph, 4);
+  const quantize::Samples samples = samples_for(graph, 4);
   const auto total_of = [&](const Graph& model) {
     double total = 0;
     for (std::size_t i = 0; i < samples.count; ++i) {
@@ -80,10 +82,12 @@ TEST(Quantizer, BiasCorrectionRemovesTheMeanError) {
     }
     return total;
   };
-  const auto mean_error = [&](const Calibration& calibration) {
-    return std::abs(total_of(dequantize(quantize(graph, calibration, pool()))) - total_of(graph));
+  const auto mean_error = [&](const quantize::Calibration& calibration) {
+    return std::abs(total_of(quantize::dequantize(quantize::quantize(graph, calibration, pool()))) -
+                    total_of(graph));
   };
-  Calibration calibration = calibrate(graph, samples, ActivationWidth::narrow, pool());
+  quantize::Calibration calibration =
+      quantize::calibrate(graph, samples, quantize::ActivationWidth::narrow, pool());
   const double corrected = mean_error(calibration);
   calibration.bias_corrections.clear();
   EXPECT_LT(corrected, mean_error(calibration) / 20);
@@ -97,13 +101,13 @@ TEST(Quantizer, AutomaticPrecisionWidensTheLayerThatHurts) {
   const ValueId offset = b.add(BatchNormalization{ones, std::vector<float>(8, 300)}, {first});
   const Graph graph =
       b.finish({b.conv(b.add(BatchNormalization{ones, std::vector<float>(8, -300)}, {offset}), 8)});
-  const Samples samples = samples_for(graph, 4);
+  const quantize::Samples samples = samples_for(graph, 4);
 
-  const Graph automatic = quantized(graph, samples, ActivationWidth::automatic);
+  const Graph automatic = quantized(graph, samples, quantize::ActivationWidth::automatic);
   EXPECT_EQ(automatic.values[first].encoding->bits, 8);
   EXPECT_EQ(automatic.values[offset].encoding->bits, 16);
   EXPECT_LT(relative_error(run_plan(automatic, kLarge, samples), graph, samples), 0.05);
-  const Graph narrow = quantized(graph, samples, ActivationWidth::narrow);
+  const Graph narrow = quantized(graph, samples, quantize::ActivationWidth::narrow);
   EXPECT_GT(relative_error(run_plan(narrow, kLarge, samples), graph, samples), 0.15);
 }
 
@@ -118,33 +122,34 @@ TEST(Quantizer, KeepsTheScalesOfAModelQuantisedElsewhere) {
                         std::vector<float>{0.25F}};
   const ValueId y = b.add(Conv{{}, filters}, {x});
   Graph graph = b.finish({b.add(MaxPool{}, {y})});
-  EXPECT_TRUE(fails([&] { quantize(graph, {}, pool()); }, ErrorCode::invalid_data,
+  EXPECT_TRUE(fails([&] { quantize::quantize(graph, {}, pool()); }, ErrorCode::invalid_data,
                     {"input0", "--calibrate"}));
 
   graph.values[x].encoding = Encoding{8, 100, {0.5F, 0.5F}};
   graph.values[y].encoding = Encoding{8, 7, {0.125F}};
-  const Graph model = quantize(graph, {}, pool());
+  const Graph model = quantize::quantize(graph, {}, pool());
   EXPECT_EQ(model.values[model.outputs[0]].encoding, graph.values[y].encoding);
-  const Samples sample{1, [](std::size_t) { return Tensors{{4, 1.5F}}; }};
+  const quantize::Samples sample{1, [](std::size_t) { return Tensors{{4, 1.5F}}; }};
   EXPECT_EQ(run_plan(model, kLarge, sample)[0][0][0], 2.625F);
 }
 
 TEST(Quantizer, NamesAValueThatIsNotANumber) {
   Builder b;
   const Graph graph = b.finish({b.conv(b.input(1, 1, 2), 1)});
-  const Samples sample{1, [](std::size_t) { return Tensors{{1, std::nanf("")}}; }};
-  EXPECT_TRUE(fails([&] { calibrate(graph, sample, ActivationWidth::narrow, pool()); },
-                    ErrorCode::invalid_data, {"input0", "not a number"}));
+  const quantize::Samples sample{1, [](std::size_t) { return Tensors{{1, std::nanf("")}}; }};
+  EXPECT_TRUE(
+      fails([&] { quantize::calibrate(graph, sample, quantize::ActivationWidth::narrow, pool()); },
+            ErrorCode::invalid_data, {"input0", "not a number"}));
 }
 
-CalibrationTable read_text(const std::string& text) {
+quantize::CalibrationTable read_text(const std::string& text) {
   const TemporaryFolder folder;
   write_file(folder / "net.table", bytes_of(text));
-  return read_calibration_table(folder / "net.table");
+  return quantize::read_calibration_table(folder / "net.table");
 }
 
 TEST(Table, ReadsVersionOneAlsoAsWindowsSavesIt) {
-  const Calibration expected{{{"conv 1%", {16, 300, {0.75F, 2}}}}, {{"b", {-0.5F}}}};
+  const quantize::Calibration expected{{{"conv 1%", {16, 300, {0.75F, 2}}}}, {{"b", {-0.5F}}}};
   for (const char* text : {"ferry-calibration 1\nweights \"ab\"\nencoding \"conv%201%25\" 16 300 2 "
                            "-2 3 8\nbias \"b\" 1 -1 -1\nend\n",
                            "\xEF\xBB\xBF"
@@ -157,20 +162,21 @@ TEST(Table, ReadsVersionOneAlsoAsWindowsSavesIt) {
 
 TEST(Table, KeepsEveryBitOfNumbersAndNames) {
   const TemporaryFolder folder;
-  const Calibration calibration{{{"\xff\n\"", {8, 0, {0.1F, 1e-20F, 3e38F}}}},
-                                {{"", {0, -1e-45F, 1 / 3.F}}}};
-  write_calibration_table(folder / "a", {"", calibration});
-  EXPECT_TRUE(is_calibration_table(folder / "a"));
-  EXPECT_FALSE(is_calibration_table(folder.path()));
-  EXPECT_TRUE(read_calibration_table(folder / "a").calibration == calibration);
+  const quantize::Calibration calibration{{{"\xff\n\"", {8, 0, {0.1F, 1e-20F, 3e38F}}}},
+                                          {{"", {0, -1e-45F, 1 / 3.F}}}};
+  quantize::write_calibration_table(folder / "a", {"", calibration});
+  EXPECT_TRUE(quantize::is_calibration_table(folder / "a"));
+  EXPECT_FALSE(quantize::is_calibration_table(folder.path()));
+  EXPECT_TRUE(quantize::read_calibration_table(folder / "a").calibration == calibration);
 }
 
 TEST(Calibration, RefusesValuesWhoseRangeWouldOverflow) {
   Builder b;
   const Graph graph = b.finish({b.conv(b.input(1, 4, 4), 1)});
-  const Samples vast{1, [](std::size_t) { return Tensors{std::vector<float>(16, 1e37F)}; }};
-  EXPECT_TRUE(fails([&] { quantized(graph, vast, ActivationWidth::wide); }, ErrorCode::invalid_data,
-                    {"vast"}));
+  const quantize::Samples vast{1,
+                               [](std::size_t) { return Tensors{std::vector<float>(16, 1e37F)}; }};
+  EXPECT_TRUE(fails([&] { quantized(graph, vast, quantize::ActivationWidth::wide); },
+                    ErrorCode::invalid_data, {"vast"}));
 }
 
 TEST(Table, NamesWhatIsWrongAndWhere) {

@@ -10,7 +10,7 @@
 #include "store/model_file.h"
 #include "support/support.h"
 
-namespace ferry {
+namespace ferry::store {
 namespace {
 
 using Bytes = std::vector<std::uint8_t>;
@@ -165,13 +165,13 @@ TEST(ModelFile, DetectsEveryTruncationAndEveryChangedByte) {
 
 TEST(ModelFile, NamesANewerVersion) {
   Bytes file = bytes_written(every_operator());
-  file[8] = 2;
+  file[8] = 3;
   const test::TemporaryFolder folder;
   write_file(folder / "new.ferry", file);
   EXPECT_TRUE(is_model_file(folder / "new.ferry"));
   EXPECT_FALSE(is_model_file(folder / "missing.ferry"));
   EXPECT_TRUE(fails([&] { read_model_file(folder / "new.ferry"); }, ErrorCode::unsupported,
-                    {"new.ferry", "version 2"}));
+                    {"new.ferry", "version 3"}));
 }
 
 // A checksum does not stop a file that was made wrong. Sanitizers watch the ones that pass.
@@ -211,4 +211,4 @@ TEST(ModelFile, ABadNetworkIsNotWrittenOverAGoodFile) {
 }
 
 }  // namespace
-}  // namespace ferry
+}  // namespace ferry::store

@@ -15,6 +15,15 @@ class Precision(Enum):
     int8 = 1
     int16 = 2
 
+class Task(Enum):
+    auto = 0
+    classify = 1
+    multilabel = 2
+    segment = 3
+    embed = 4
+    detect = 5
+    values = 6
+
 class Interpolation(Enum):
     nearest = 0
     bilinear = 1

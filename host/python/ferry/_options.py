@@ -49,12 +49,14 @@ class Options(TypedDict, total=False):
     random_weights: bool
     network: bool
     cache: bool
+    task: Literal["auto", "classify", "multilabel", "segment", "embed", "detect", "values"]
     progress: Callable[[str, int, int], object]
 
 
 def _converted(name: str, value: Any) -> Any:
     choices: dict[str, type[Enum]] = {
         "precision": _core.Precision,
+        "task": _core.Task,
         "interpolation": _core.Interpolation,
     }
     if name in choices:

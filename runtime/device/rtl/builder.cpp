@@ -19,8 +19,8 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/installation.h"
-#include "hub/cache.h"
-#include "hub/checksum.h"
+#include "cache/cache.h"
+#include "cache/checksum.h"
 #include "isa/program.h"
 
 namespace ferry::rtl {
@@ -139,7 +139,7 @@ Factory load(const fs::path& file) {
 /// A cached simulator ends in its checksum, since loading a damaged library can crash.
 void store(const fs::path& built, const fs::path& entry) {
   const std::string library = read_file(built, kLargestFile);
-  write_file(entry, bytes_of(library + sha256(bytes_of(library))));
+  write_file(entry, bytes_of(library + cache::sha256(bytes_of(library))));
 }
 
 /// Null if the entry is missing or damaged.
@@ -147,8 +147,8 @@ Factory load_cached(const fs::path& entry) {
   try {
     const std::string bytes = read_file(entry, kLargestFile);
     const std::string_view library(bytes.data(),
-                                   bytes.size() - std::min(bytes.size(), kSha256Digits));
-    return bytes.ends_with(sha256(bytes_of(library))) ? load(entry) : nullptr;
+                                   bytes.size() - std::min(bytes.size(), cache::kSha256Digits));
+    return bytes.ends_with(cache::sha256(bytes_of(library))) ? load(entry) : nullptr;
   } catch (const Error&) {
     return nullptr;
   }
@@ -171,7 +171,7 @@ Factory find_or_build(const isa::EngineShape& shape) {
   for (const std::string& word : command) key += word + ' ';
   for (const auto& [name, text] : sources) key += fmt::format("{} {} {}", name, text.size(), text);
 
-  const Cache cache = Cache::from_environment();
+  const cache::Cache cache = cache::Cache::from_environment();
   const fs::path entry =
       cache.path("simulators", fmt::format("{}x{}.so", shape.lanes, shape.columns), key);
   if (const Factory factory = load_cached(entry)) return factory;

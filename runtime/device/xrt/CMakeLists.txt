@@ -34,5 +34,3 @@ if(XRT_OPENCL_LIBRARY AND OPENCL_INCLUDE_DIR)
 else()
   message(STATUS "The OpenCL headers were not found: --device opencl is left out")
 endif()
-
-add_subdirectory(virtual_card)

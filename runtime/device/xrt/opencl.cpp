@@ -120,7 +120,7 @@ class OpenClCard final : public backend::Card {
     if (status != CL_SUCCESS) {
       fail(ErrorCode::device_unavailable,
            "OpenCL cannot load {} into {}: error {}\nanother process may be using the card with "
-           "another xclbin; --device xrt gives the driver's reason",
+           "another xclbin; the device xrt gives the driver's reason",
            request.overlay.file.string(), request.address, status);
     }
     for (const overlay::Unit& unit : request.overlay.units) {

@@ -8,7 +8,7 @@
 #include "base/integers.h"
 #include "image/formats/formats.h"
 
-namespace ferry {
+namespace ferry::image {
 namespace {
 
 enum class Compression : std::uint32_t { none = 0, rle8 = 1, rle4 = 2, masks = 3, alpha_masks = 6 };
@@ -175,4 +175,4 @@ void decode_bmp(Bytes bytes, Picture& picture) {
   }
 }
 
-}  // namespace ferry
+}  // namespace ferry::image

@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "image/formats/formats.h"
 
-namespace ferry {
+namespace ferry::image {
 
 Orientation exif_orientation(Bytes exif) {
   constexpr std::string_view kPrefix("Exif\0\0", 6);
@@ -32,4 +32,4 @@ Orientation exif_orientation(Bytes exif) {
   return {};
 }
 
-}  // namespace ferry
+}  // namespace ferry::image

@@ -11,11 +11,11 @@
 // libjpeg and libpng need their error callbacks not to return. Ours throw: the Linux ABIs give C
 // code unwind tables, and both libraries keep all their state where a destructor can free it.
 
-namespace ferry {
+namespace ferry::image {
 
 using Bytes = std::span<const std::uint8_t>;
 
-void decode_jpeg(Bytes bytes, Picture& picture, const Footprint& footprint);
+void decode_jpeg(Bytes bytes, Picture& picture, const RegionChooser& choose_region);
 void decode_png(Bytes bytes, Picture& picture);
 void decode_webp(Bytes bytes, Picture& picture);
 void decode_gif(Bytes bytes, Picture& picture);
@@ -31,4 +31,4 @@ Orientation exif_orientation(Bytes exif);
 [[noreturn]] void fail_truncated(std::string_view format);
 [[noreturn]] void fail_damaged(std::string_view format, std::string_view cause);
 
-}  // namespace ferry
+}  // namespace ferry::image

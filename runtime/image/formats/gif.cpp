@@ -5,7 +5,7 @@
 
 #include "image/formats/formats.h"
 
-namespace ferry {
+namespace ferry::image {
 namespace {
 
 class GifReader {
@@ -107,4 +107,4 @@ class GifReader {
 
 void decode_gif(Bytes bytes, Picture& picture) { GifReader(bytes).read(picture); }
 
-}  // namespace ferry
+}  // namespace ferry::image

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "image/formats/formats.h"
 
-namespace ferry {
+namespace ferry::image {
 namespace {
 
 // Encoders write about ten. Each costs a pass over the picture, however small the file.
@@ -32,7 +32,7 @@ class JpegReader {
   JpegReader(const JpegReader&) = delete;
   JpegReader& operator=(const JpegReader&) = delete;
 
-  void read(Bytes bytes, Picture& picture, const Footprint& footprint) {
+  void read(Bytes bytes, Picture& picture, const RegionChooser& choose_region) {
     jpeg_mem_src(&jpeg_, bytes.data(), bytes.size());
     jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, 0xFFFF);
     jpeg_read_header(&jpeg_, TRUE);
@@ -50,7 +50,8 @@ class JpegReader {
     }
     jpeg_start_decompress(&jpeg_);
     const Region all = {0, 0, layout.width, layout.height};
-    picture.allocate(crop_columns(footprint ? footprint(layout) : all), jpeg_.output_components);
+    picture.allocate(crop_columns(choose_region ? choose_region(layout) : all),
+                     jpeg_.output_components);
     read_rows(picture);
     if (jpeg_.out_color_space == JCS_CMYK) convert_inks(picture);
   }
@@ -168,8 +169,8 @@ class JpegReader {
 
 }  // namespace
 
-void decode_jpeg(Bytes bytes, Picture& picture, const Footprint& footprint) {
-  JpegReader().read(bytes, picture, footprint);
+void decode_jpeg(Bytes bytes, Picture& picture, const RegionChooser& choose_region) {
+  JpegReader().read(bytes, picture, choose_region);
 }
 
-}  // namespace ferry
+}  // namespace ferry::image

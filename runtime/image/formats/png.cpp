@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 
-namespace ferry {
+namespace ferry::image {
 
 void PngReader::read_header() {
   png = png_create_read_struct(
@@ -66,4 +66,4 @@ void decode_png(Bytes bytes, Picture& picture) {
   }
 }
 
-}  // namespace ferry
+}  // namespace ferry::image

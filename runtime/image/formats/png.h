@@ -4,7 +4,7 @@
 
 #include "image/formats/formats.h"
 
-namespace ferry {
+namespace ferry::image {
 
 /// libpng reading from memory, with its errors thrown.
 class PngReader {
@@ -26,4 +26,4 @@ class PngReader {
   Bytes rest_;
 };
 
-}  // namespace ferry
+}  // namespace ferry::image

@@ -3,7 +3,7 @@
 
 #include "image/formats/formats.h"
 
-namespace ferry {
+namespace ferry::image {
 namespace {
 
 bool is_space(std::uint8_t byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
@@ -83,4 +83,4 @@ bool is_pnm(Bytes bytes) {
 
 void decode_pnm(Bytes bytes, Picture& picture) { PnmReader(bytes).read(picture); }
 
-}  // namespace ferry
+}  // namespace ferry::image

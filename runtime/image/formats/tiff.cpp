@@ -11,7 +11,7 @@
 #include "base/on_demand.h"
 #include "image/formats/formats.h"
 
-namespace ferry {
+namespace ferry::image {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "libtiff packs pixels as ABGR words");
@@ -128,4 +128,4 @@ void decode_tiff(Bytes bytes, Picture& picture) {
   }
 }
 
-}  // namespace ferry
+}  // namespace ferry::image

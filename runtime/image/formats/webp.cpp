@@ -6,7 +6,7 @@
 
 #include "image/formats/formats.h"
 
-namespace ferry {
+namespace ferry::image {
 
 void decode_webp(Bytes bytes, Picture& picture) {
   const WebPData data = {bytes.data(), bytes.size()};
@@ -39,4 +39,4 @@ void decode_webp(Bytes bytes, Picture& picture) {
   }
 }
 
-}  // namespace ferry
+}  // namespace ferry::image

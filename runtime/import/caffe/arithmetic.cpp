@@ -7,7 +7,7 @@
 #include "graph/shapes.h"
 #include "import/caffe/layers.h"
 
-namespace ferry::caffe {
+namespace ferry::import::caffe {
 namespace {
 
 using Role = Parameter::Role;
@@ -237,4 +237,4 @@ Values arg_max(const Site& site) {
   return {site.add(Reshape{shape}, {index}, "reshape")};
 }
 
-}  // namespace ferry::caffe
+}  // namespace ferry::import::caffe

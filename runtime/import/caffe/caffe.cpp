@@ -5,9 +5,10 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/option_names.h"
 #include "import/caffe/layers.h"
 
-namespace ferry {
+namespace ferry::import {
 namespace caffe {
 namespace {
 
@@ -55,8 +56,8 @@ Weights missing_weights(const fs::path& description) {
   const std::string file = fs::exists(beside, ignored) ? beside.string() : "FILE.caffemodel";
   return [file](const std::string&, ValueId,
                 const std::vector<Parameter>&) -> std::vector<SharedArray<float>> {
-    fail(ErrorCode::invalid_argument,
-         "needs weights, and a description has none\nadd --weights {}, or --random-weights", file);
+    fail(ErrorCode::invalid_argument, "needs weights, and a description has none\nadd {}, or {}",
+         option("weights", file), option("random_weights"));
   };
 }
 
@@ -198,4 +199,4 @@ Network import_caffe(const std::filesystem::path& description, const ImportOptio
   });
 }
 
-}  // namespace ferry
+}  // namespace ferry::import

@@ -3,7 +3,7 @@
 
 #include "import/caffe/description.h"
 
-namespace ferry::caffe {
+namespace ferry::import::caffe {
 namespace {
 
 /// What a data layer says of its first result, with 0 for a size that only its database knows.
@@ -100,4 +100,4 @@ std::vector<Layer> deployed(std::vector<Layer> layers) {
   return layers;
 }
 
-}  // namespace ferry::caffe
+}  // namespace ferry::import::caffe

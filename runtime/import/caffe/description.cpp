@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "graph/graph.h"
 
-namespace ferry::caffe {
+namespace ferry::import::caffe {
 namespace {
 
 namespace protobuf = google::protobuf;
@@ -186,4 +186,4 @@ std::vector<Layer> parse_description(std::string_view text) {
   return layers;
 }
 
-}  // namespace ferry::caffe
+}  // namespace ferry::import::caffe

@@ -6,7 +6,7 @@
 
 #include "ferry_caffe_text.pb.h"
 
-namespace ferry::caffe {
+namespace ferry::import::caffe {
 
 struct Layer {
   text::Layer fields;
@@ -25,4 +25,4 @@ std::vector<Layer> parse_description(std::string_view text);
 /// a loss becomes the prediction that it scores, and auxiliary classifiers are silenced.
 std::vector<Layer> deployed(std::vector<Layer> layers);
 
-}  // namespace ferry::caffe
+}  // namespace ferry::import::caffe

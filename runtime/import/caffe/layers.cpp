@@ -7,7 +7,7 @@
 
 #include "base/fail.h"
 
-namespace ferry::caffe {
+namespace ferry::import::caffe {
 namespace {
 
 constexpr int kAny = std::numeric_limits<int>::max();
@@ -149,4 +149,4 @@ Values convert(const Site& site) {
   return tops;
 }
 
-}  // namespace ferry::caffe
+}  // namespace ferry::import::caffe

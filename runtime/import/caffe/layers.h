@@ -9,7 +9,7 @@
 #include "import/caffe/description.h"
 #include "import/caffe/weights.h"
 
-namespace ferry::caffe {
+namespace ferry::import::caffe {
 
 using Values = std::vector<ValueId>;
 
@@ -80,4 +80,4 @@ Values permute(const Site& site);
 Values shuffle_channel(const Site& site);
 Values tile(const Site& site);
 
-}  // namespace ferry::caffe
+}  // namespace ferry::import::caffe

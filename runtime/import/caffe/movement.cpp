@@ -5,7 +5,7 @@
 #include "graph/shapes.h"
 #include "import/caffe/layers.h"
 
-namespace ferry::caffe {
+namespace ferry::import::caffe {
 namespace {
 
 /// `shape`, with `middle` in place of its axes [first, end).
@@ -137,4 +137,4 @@ Values tile(const Site& site) {
   return {site.add(Reshape{shape}, {site.add(repeat, {raised})}, "merge")};
 }
 
-}  // namespace ferry::caffe
+}  // namespace ferry::import::caffe

@@ -3,7 +3,7 @@
 #include "base/integers.h"
 #include "import/caffe/weights.h"
 
-namespace ferry::caffe {
+namespace ferry::import::caffe {
 namespace {
 
 /// An estimate of a value's mean square, in two parts: a ReLU halves only what has both signs.
@@ -105,4 +105,4 @@ class RandomWeights {
 
 Weights random_weights(Builder& builder) { return RandomWeights(builder); }
 
-}  // namespace ferry::caffe
+}  // namespace ferry::import::caffe

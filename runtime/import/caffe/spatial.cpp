@@ -7,7 +7,7 @@
 #include "graph/windows.h"
 #include "import/caffe/layers.h"
 
-namespace ferry::caffe {
+namespace ferry::import::caffe {
 namespace {
 
 using Role = Parameter::Role;
@@ -181,4 +181,4 @@ Values upsample(const Site& site) {
   return site.apply(Upsample{whole, whole});
 }
 
-}  // namespace ferry::caffe
+}  // namespace ferry::import::caffe

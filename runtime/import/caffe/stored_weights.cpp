@@ -8,7 +8,7 @@
 #include "ferry_caffe_binary.pb.h"
 #include "import/caffe/weights.h"
 
-namespace ferry::caffe {
+namespace ferry::import::caffe {
 namespace {
 
 namespace fs = std::filesystem;
@@ -112,4 +112,4 @@ Weights stored_weights(const fs::path& path, Builder& builder) {
   };
 }
 
-}  // namespace ferry::caffe
+}  // namespace ferry::import::caffe

@@ -8,7 +8,7 @@
 
 #include "import/builder.h"
 
-namespace ferry::caffe {
+namespace ferry::import::caffe {
 
 /// An array that a layer has learned. Its role matters only if it has to be made up.
 struct Parameter {
@@ -29,4 +29,4 @@ Weights stored_weights(const std::filesystem::path& path, Builder& builder);
 /// The same on every machine, and scaled to keep activations near the size of the input.
 Weights random_weights(Builder& builder);
 
-}  // namespace ferry::caffe
+}  // namespace ferry::import::caffe

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/json.h"
 
-namespace ferry {
+namespace ferry::import {
 namespace {
 
 using Json = nlohmann::json;
@@ -230,4 +230,4 @@ ResNetConfig read_resnet_config(const std::filesystem::path& folder,
   return config;
 }
 
-}  // namespace ferry
+}  // namespace ferry::import

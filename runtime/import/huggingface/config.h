@@ -8,7 +8,7 @@
 #include "ferry/preprocessing.h"
 #include "graph/graph.h"
 
-namespace ferry {
+namespace ferry::import {
 
 inline constexpr std::string_view kConfigFile = "config.json";
 inline constexpr std::string_view kPreprocessorFile = "preprocessor_config.json";
@@ -29,4 +29,4 @@ struct ResNetConfig {
 ResNetConfig read_resnet_config(const std::filesystem::path& folder,
                                 const std::optional<Shape>& input);
 
-}  // namespace ferry
+}  // namespace ferry::import

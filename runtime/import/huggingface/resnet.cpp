@@ -10,7 +10,7 @@
 #include "import/huggingface/config.h"
 #include "import/huggingface/safetensors.h"
 
-namespace ferry {
+namespace ferry::import {
 namespace {
 
 /// The modules that hold a convolution and its batch norm.
@@ -198,4 +198,4 @@ Network import_resnet(const std::filesystem::path& weights, const ImportOptions&
   });
 }
 
-}  // namespace ferry
+}  // namespace ferry::import

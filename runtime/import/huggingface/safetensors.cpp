@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/json.h"
 
-namespace ferry {
+namespace ferry::import {
 namespace {
 
 constexpr std::uint64_t kMaxHeaderBytes = 16 << 20;
@@ -73,4 +73,4 @@ NamedTensors parse_safetensors(const SharedBytes& file) {
   });
 }
 
-}  // namespace ferry
+}  // namespace ferry::import

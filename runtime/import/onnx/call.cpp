@@ -5,7 +5,7 @@
 
 #include "graph/shapes.h"
 
-namespace ferry::onnx {
+namespace ferry::import::onnx {
 namespace {
 
 bool is_never_negative(const Node& node, const std::set<ValueId>& known) {
@@ -192,4 +192,4 @@ Handler find_handler(std::string_view type) {
   return found != all.end() ? found->second : nullptr;
 }
 
-}  // namespace ferry::onnx
+}  // namespace ferry::import::onnx

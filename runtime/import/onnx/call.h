@@ -13,7 +13,7 @@
 #include "import/builder.h"
 #include "import/onnx/model.h"
 
-namespace ferry::onnx {
+namespace ferry::import::onnx {
 
 /// real = (code - zero_point) * scale, for codes from `lowest` to `highest`.
 struct Coding {
@@ -167,4 +167,4 @@ Handler find_handler(std::string_view type);
 /// Evaluates arithmetic on integer constants, which floats would round. False for anything else.
 bool fold_integers(Call& call);
 
-}  // namespace ferry::onnx
+}  // namespace ferry::import::onnx

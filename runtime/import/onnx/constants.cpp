@@ -9,7 +9,7 @@
 #include "graph/shapes.h"
 #include "import/onnx/call.h"
 
-namespace ferry::onnx {
+namespace ferry::import::onnx {
 namespace {
 
 using Integer = std::int64_t;
@@ -243,4 +243,4 @@ Handlers constant_handlers() {
           {"Where", where}};
 }
 
-}  // namespace ferry::onnx
+}  // namespace ferry::import::onnx

@@ -6,7 +6,7 @@
 #include "graph/shapes.h"
 #include "import/onnx/call.h"
 
-namespace ferry::onnx {
+namespace ferry::import::onnx {
 namespace {
 
 void give_reshaped(Call& call, Shape shape) {
@@ -254,4 +254,4 @@ Handlers layout_handlers() {
           {"Unsqueeze", unsqueeze}};
 }
 
-}  // namespace ferry::onnx
+}  // namespace ferry::import::onnx

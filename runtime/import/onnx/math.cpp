@@ -8,7 +8,7 @@
 #include "graph/shapes.h"
 #include "import/onnx/call.h"
 
-namespace ferry::onnx {
+namespace ferry::import::onnx {
 namespace {
 
 using Function = Unary::Kind;
@@ -297,4 +297,4 @@ Handlers math_handlers() {
   };
 }
 
-}  // namespace ferry::onnx
+}  // namespace ferry::import::onnx

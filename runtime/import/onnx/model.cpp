@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/integers.h"
 
-namespace ferry::onnx {
+namespace ferry::import::onnx {
 namespace fs = std::filesystem;
 namespace pb = ::onnx;
 namespace {
@@ -248,4 +248,4 @@ std::optional<ElementType> element_type(std::int64_t code) {
   return found != types.end() ? std::optional(found->second) : std::nullopt;
 }
 
-}  // namespace ferry::onnx
+}  // namespace ferry::import::onnx

@@ -13,7 +13,7 @@
 
 // An ONNX file as plain data. Only model.cpp sees protobuf.
 
-namespace ferry::onnx {
+namespace ferry::import::onnx {
 
 /// Something that Ferry cannot hold, such as a tensor of strings. It matters only if it is used.
 struct Unreadable {
@@ -60,4 +60,4 @@ Model parse_model(const SharedBytes& file, const std::filesystem::path& path);
 /// For a number of TensorProto.DataType.
 std::optional<ElementType> element_type(std::int64_t code);
 
-}  // namespace ferry::onnx
+}  // namespace ferry::import::onnx

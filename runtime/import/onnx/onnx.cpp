@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "import/onnx/call.h"
 
-namespace ferry {
+namespace ferry::import {
 namespace onnx {
 namespace {
 
@@ -233,4 +233,4 @@ std::vector<std::filesystem::path> onnx_data_files(const std::filesystem::path& 
   return with_context(path.string(), [&] { return onnx::parse_model(file, path).external_files; });
 }
 
-}  // namespace ferry
+}  // namespace ferry::import

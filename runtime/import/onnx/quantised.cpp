@@ -6,7 +6,7 @@
 #include "graph/shapes.h"
 #include "import/onnx/call.h"
 
-namespace ferry::onnx {
+namespace ferry::import::onnx {
 namespace {
 
 /// A scale and zero point, for a whole tensor or for each place along an axis.
@@ -152,17 +152,17 @@ std::optional<Symbol> dequantise_bias(Call& call, std::size_t bias, float factor
                      ElementType::f32);
 }
 
-void conv(Call& call) {
+void quantised_conv(Call& call) {
   run_in_float(call, "Conv",
                {dequantise_input(call, 0), dequantise_input(call, 3, 0), dequantise_bias(call, 8)},
                6);
 }
 
-void mat_mul(Call& call) {
+void quantised_mat_mul(Call& call) {
   run_in_float(call, "MatMul", {dequantise_input(call, 0, -2), dequantise_input(call, 3, -1)}, 6);
 }
 
-void gemm(Call& call) {
+void quantised_gemm(Call& call) {
   run_in_float(call, "Gemm",
                {dequantise_input(call, 0), dequantise_input(call, 3, call.flag("transB") ? 0 : 1),
                 dequantise_bias(call, 6, call.real("alpha", 1))},
@@ -179,7 +179,7 @@ void runtime_operator(Call& call) {
                3 * kInputs);
 }
 
-void concat(Call& call) {
+void quantised_concat(Call& call) {
   Call::Inputs reals;
   for (std::size_t i = 2; i < call.count(); i += 3) reals.emplace_back(dequantise_input(call, i));
   run_in_float(call, "Concat", reals, 0);
@@ -189,14 +189,14 @@ void concat(Call& call) {
 
 Handlers quantised_handlers() {
   return {{"DequantizeLinear", dequantize_linear},
-          {"QLinearConv", conv},
-          {"QLinearMatMul", mat_mul},
+          {"QLinearConv", quantised_conv},
+          {"QLinearMatMul", quantised_mat_mul},
           {"QuantizeLinear", quantize_linear},
           {"com.microsoft.DequantizeLinear", dequantize_linear},
-          {"com.microsoft.QGemm", gemm},
+          {"com.microsoft.QGemm", quantised_gemm},
           {"com.microsoft.QLinearAdd", runtime_operator<2>},
           {"com.microsoft.QLinearAveragePool", runtime_operator<1>},
-          {"com.microsoft.QLinearConcat", concat},
+          {"com.microsoft.QLinearConcat", quantised_concat},
           {"com.microsoft.QLinearGlobalAveragePool", runtime_operator<1>},
           {"com.microsoft.QLinearLeakyRelu", runtime_operator<1>},
           {"com.microsoft.QLinearMul", runtime_operator<2>},
@@ -205,4 +205,4 @@ Handlers quantised_handlers() {
           {"com.microsoft.QuantizeLinear", quantize_linear}};
 }
 
-}  // namespace ferry::onnx
+}  // namespace ferry::import::onnx

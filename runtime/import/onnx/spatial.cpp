@@ -8,7 +8,7 @@
 #include "graph/windows.h"
 #include "import/onnx/call.h"
 
-namespace ferry::onnx {
+namespace ferry::import::onnx {
 namespace {
 
 /// The first input, as NCHW.
@@ -316,4 +316,4 @@ Handlers spatial_handlers() {
           {"Upsample", resize}};
 }
 
-}  // namespace ferry::onnx
+}  // namespace ferry::import::onnx

@@ -4,7 +4,7 @@
 #include "base/fail.h"
 #include "import/tensorflow/step.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 namespace {
 
 using Kind = Unary::Kind;
@@ -169,4 +169,4 @@ Translations arithmetic_translations() {
   };
 }
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

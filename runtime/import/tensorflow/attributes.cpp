@@ -8,7 +8,7 @@
 #include "ferry_tensorflow.pb.h"
 #include "graph/shapes.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 namespace {
 
 const proto::Attribute::Value& find(const std::shared_ptr<const proto::Node>& node,
@@ -136,4 +136,4 @@ Tensor Attributes::value(Builder& builder) const {
   return {*element, shape, spell_out(tensor, *element, count)};
 }
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

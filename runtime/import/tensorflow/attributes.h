@@ -7,7 +7,7 @@
 
 #include "import/builder.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 
 namespace proto {
 class Node;
@@ -38,4 +38,4 @@ class Attributes {
   std::shared_ptr<const proto::Node> node_;
 };
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

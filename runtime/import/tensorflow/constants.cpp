@@ -6,7 +6,7 @@
 #include "graph/shapes.h"
 #include "import/tensorflow/step.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 namespace {
 
 using Function = double (*)(double, double);
@@ -199,4 +199,4 @@ Translations constant_translations() {
   };
 }
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "ferry_tensorflow.pb.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 namespace {
 
 constexpr int kMaxNesting = 32;  // Of messages in text, and of calls.
@@ -181,4 +181,4 @@ std::string name_of(const GraphDef& graph, Port port) {
   return port.index == 0 ? name : fmt::format("{}:{}", name, port.index);
 }
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

@@ -8,7 +8,7 @@
 #include "import/formats.h"
 #include "import/tensorflow/attributes.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 
 /// Of a file, with its functions spelled out. A layer takes several.
 inline constexpr std::size_t kMaxNodeDefs = 5 * kMaxNodes;
@@ -40,4 +40,4 @@ Port find_port(const GraphDef& graph, std::string_view name);
 /// "node" for a first output, else "node:1".
 std::string name_of(const GraphDef& graph, Port port);
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

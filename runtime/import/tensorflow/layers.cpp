@@ -7,7 +7,7 @@
 #include "graph/windows.h"
 #include "import/tensorflow/step.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 namespace {
 
 /// The order that holds the node's feature maps as NCHW.
@@ -274,4 +274,4 @@ Translations layer_translations() {
   };
 }
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

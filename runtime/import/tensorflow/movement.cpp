@@ -4,7 +4,7 @@
 #include "graph/shapes.h"
 #include "import/tensorflow/step.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 namespace {
 
 Results pass_on(const Step& step) { return step.input(0); }
@@ -245,4 +245,4 @@ Translations movement_translations() {
   };
 }
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

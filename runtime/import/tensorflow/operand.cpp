@@ -6,7 +6,7 @@
 #include "base/fail.h"
 #include "graph/shapes.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 namespace {
 
 /// Whether `other` is a constant that meets the same elements of `x` before and after its reshape.
@@ -153,4 +153,4 @@ Operand Emitter::transpose(const Operand& x, const Order& axes) {
   return wrap(hold(x, x.layout()), permuted(inverse(axes), x.layout()));
 }
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

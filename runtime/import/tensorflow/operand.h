@@ -9,7 +9,7 @@
 
 #include "import/builder.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 
 /// How a value holds a TensorFlow tensor: its axis i is the tensor's axis order[i].
 using Order = std::vector<std::int64_t>;
@@ -93,4 +93,4 @@ class Emitter {
 /// The order that spares the largest operand of this rank a transpose.
 Order common_layout(const std::vector<Operand>& operands, std::size_t rank);
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

@@ -9,7 +9,7 @@
 // Each spelling is built of functions for which f(k * x) = k * f(x) where k > 0. Their values at 1
 // and -1 therefore say all about them.
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 namespace {
 
 constexpr int kMostSteps = 5;  // From a rectifier's input to its output.
@@ -107,4 +107,4 @@ void recognise_rectifiers(Graph& graph) {
   for (Node& node : graph.nodes) recogniser.respell(node);
 }
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

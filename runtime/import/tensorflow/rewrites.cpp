@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 namespace {
 
 using Ops = std::initializer_list<std::string_view>;
@@ -159,4 +159,4 @@ void drop_side_effects(GraphDef& graph) {
   }
 }
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

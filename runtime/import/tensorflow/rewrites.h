@@ -6,7 +6,7 @@
 
 // What is done to a GraphDef before its nodes are translated one by one. Nodes keep their places.
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 
 /// The results that nothing reads, but for those that only training has a use for.
 std::vector<Port> default_outputs(const GraphDef& graph);
@@ -25,4 +25,4 @@ void join_dilated_convolutions(GraphDef& graph);
 /// effects, such as asserts, which inference does without.
 void drop_side_effects(GraphDef& graph);
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

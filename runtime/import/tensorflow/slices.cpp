@@ -5,7 +5,7 @@
 #include "graph/shapes.h"
 #include "import/tensorflow/step.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 namespace {
 
 constexpr std::int64_t kMostParts = 4096;  // Of a split.
@@ -145,4 +145,4 @@ Translations slice_translations() {
   };
 }
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

@@ -5,7 +5,7 @@
 #include "base/fail.h"
 #include "graph/shapes.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 
 const Operand& Step::input(std::size_t which) const {
   if (which >= inputs.size()) fail(ErrorCode::invalid_data, "has only {} inputs", inputs.size());
@@ -56,4 +56,4 @@ std::int64_t checked_axis(std::int64_t axis, std::int64_t rank) {
   return axis < 0 ? axis + rank : axis;
 }
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

@@ -10,7 +10,7 @@
 #include "import/tensorflow/graph_def.h"
 #include "import/tensorflow/operand.h"
 
-namespace ferry::tensorflow {
+namespace ferry::import::tensorflow {
 
 /// One node on its way into a graph. The accessors throw if an input is missing, and with
 /// ErrorCode::unsupported if one that must be a constant is not.
@@ -58,4 +58,4 @@ Translations constant_translations();    // Constants, shapes, and sums over the
 /// Element by element and exactly, where both are integer constants. Else nothing.
 std::optional<Operand> fold_integers(const Step& step, double (*function)(double, double));
 
-}  // namespace ferry::tensorflow
+}  // namespace ferry::import::tensorflow

@@ -9,7 +9,7 @@
 #include "import/tensorflow/rewrites.h"
 #include "import/tensorflow/step.h"
 
-namespace ferry {
+namespace ferry::import {
 namespace tensorflow {
 namespace {
 
@@ -293,4 +293,4 @@ Network import_tensorflow(const std::filesystem::path& path, Format format,
   });
 }
 
-}  // namespace ferry
+}  // namespace ferry::import

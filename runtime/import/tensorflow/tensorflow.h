@@ -5,10 +5,10 @@
 #include "import/formats.h"
 #include "import/import.h"
 
-namespace ferry {
+namespace ferry::import {
 
 /// Reads a frozen GraphDef, in Format::tensorflow or Format::tensorflow_text.
 Network import_tensorflow(const std::filesystem::path& path, Format format,
                           const ImportOptions& options);
 
-}  // namespace ferry
+}  // namespace ferry::import

@@ -9,3 +9,4 @@
 #include "ferry/model.h"
 #include "ferry/options.h"
 #include "ferry/preprocessing.h"
+#include "ferry/task.h"

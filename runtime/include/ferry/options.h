@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ferry/preprocessing.h"
+#include "ferry/task.h"
 
 namespace ferry {
 
@@ -64,6 +65,9 @@ struct Options {
   /// unknown. A note is a line for the user, such as why `auto` chose the emulator.
   std::function<void(std::string_view task, std::uint64_t done, std::uint64_t total)> progress = {};
   std::function<void(std::string_view note)> note = {};
+
+  /// What the outputs mean, if the model does not say.
+  Task task = Task::automatic;
 };
 
 }  // namespace ferry

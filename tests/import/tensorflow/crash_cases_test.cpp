@@ -19,14 +19,14 @@ TEST(CrashCase1, TensorFlowResNet50RunsFromTheDeviceThroughItsDenseLayer) {
   EXPECT_EQ(std::ranges::count_if(graph.nodes, &Node::is<Conv>), 53);
   EXPECT_EQ(host_operators(graph), "Transpose Gemm");
 
-  const Samples input = recorded_inputs(graph);
-  const Graph narrow = quantized(graph, input, ActivationWidth::narrow);
+  const quantize::Samples input = recorded_inputs(graph);
+  const Graph narrow = quantized(graph, input, quantize::ActivationWidth::narrow);
   EXPECT_TRUE(matches_tensorflow("resnet50", narrow, run_plan(narrow, kLarge, input)[0], 0.05F));
 }
 
 TEST(CrashCase1, AWrongFeatureSizeIsAnErrorThatGivesBothNumbers) {
-  const ImportOptions options{.input_shapes = {{"", {1, 1024}}},
-                              .inputs = {"resnet50/avg_pool/Mean"}};
+  const import::ImportOptions options{.input_shapes = {{"", {1, 1024}}},
+                                      .inputs = {"resnet50/avg_pool/Mean"}};
   EXPECT_TRUE(fails([&] { import_recorded("resnet50.pb", options); }, ErrorCode::invalid_data,
                     {"resnet50.pb", "predictions", "2048", "1024"}));
 }
@@ -52,18 +52,18 @@ TEST(CrashCase3, KerasMnistNetworkKeepsItsAccuracyOnDigitsThatItWasNotTrainedOn)
   const std::string keras =
       read_file(source_path("tests/import/tensorflow/graphs/mnist_answers.txt"), 4096);
   const auto digits = [&](std::size_t first, std::size_t count) {
-    return Samples{count, [&, first](std::size_t index) {
-                     const std::uint8_t* digit = &pixels[(first + index) * kPixels];
-                     Tensors input{std::vector<float>(digit, digit + kPixels)};
-                     for (float& pixel : input[0]) pixel /= 255;
-                     return input;
-                   }};
+    return quantize::Samples{count, [&, first](std::size_t index) {
+                               const std::uint8_t* digit = &pixels[(first + index) * kPixels];
+                               Tensors input{std::vector<float>(digit, digit + kPixels)};
+                               for (float& pixel : input[0]) pixel /= 255;
+                               return input;
+                             }};
   };
 
   const Graph graph = import_recorded("mnist.pb");
   EXPECT_TRUE(matches_tensorflow("mnist", graph));
   EXPECT_EQ(host_operators(graph), "Gemm Relu Gemm Relu Gemm Softmax");
-  const Graph narrow = quantized(graph, digits(0, 100), ActivationWidth::narrow);
+  const Graph narrow = quantized(graph, digits(0, 100), quantize::ActivationWidth::narrow);
 
   int right = 0;
   int right_in_keras = 0;

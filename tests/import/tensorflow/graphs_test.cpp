@@ -10,7 +10,7 @@ struct Recorded {
   Shape input;          // Where the graph leaves it open.
 
   [[nodiscard]] Graph graph() const {
-    ImportOptions options;
+    import::ImportOptions options;
     if (!input.empty()) options.input_shapes[""] = input;
     return import_recorded(name + ".pb", options);
   }
@@ -26,8 +26,8 @@ TEST_P(SmallGraph, MatchesTensorFlow) {
   if (GetParam().on_host.empty()) return;
   EXPECT_EQ(host_operators(graph), GetParam().on_host);
 
-  const Samples input = recorded_inputs(graph);
-  const Graph narrow = quantized(graph, input, ActivationWidth::narrow);
+  const quantize::Samples input = recorded_inputs(graph);
+  const Graph narrow = quantized(graph, input, quantize::ActivationWidth::narrow);
   EXPECT_TRUE(
       matches_tensorflow(GetParam().name, narrow, run_plan(narrow, kLarge, input)[0], 0.05F));
 }
@@ -78,8 +78,8 @@ TEST(TextFormat, GivesWhatTheBinaryFileGives) {
 TEST(TrainedModels, MatchTensorFlow) {
   FERRY_SKIP_WITHOUT_DATA();
   const auto check = [](const std::string& name, std::string_view on_host,
-                        const ImportOptions& options = {}) {
-    const Graph graph = import_model(data_path("models/" + name + ".pb"), options).graph;
+                        const import::ImportOptions& options = {}) {
+    const Graph graph = import::import_model(data_path("models/" + name + ".pb"), options).graph;
     EXPECT_TRUE(matches_tensorflow(name, graph)) << name;
     EXPECT_EQ(host_operators(graph), on_host) << name;
   };

@@ -49,18 +49,18 @@ const std::string kChain = kX + node("net/a", "Neg", {"x"}) + node("net/b", "Rel
 
 class Typed : public ::testing::Test {
  protected:
-  Graph import(std::string_view bytes, const ImportOptions& options = {}) {
+  Graph import(std::string_view bytes, const import::ImportOptions& options = {}) {
     std::ofstream(folder_ / "net.pbtxt") << bytes;
-    return import_model(folder_ / "net.pbtxt", options).graph;
+    return import::import_model(folder_ / "net.pbtxt", options).graph;
   }
 
-  Tensors run(std::string_view text, const ImportOptions& options = {}) {
+  Tensors run(std::string_view text, const import::ImportOptions& options = {}) {
     return cpu::run_graph(import(text, options), Tensors{{-3, 2}}, pool());
   }
 
   ::testing::AssertionResult refused(std::string_view text, ErrorCode code,
                                      std::initializer_list<std::string_view> words,
-                                     const ImportOptions& options = {}) {
+                                     const import::ImportOptions& options = {}) {
     return fails([&] { import(text, options); }, code, words);
   }
 

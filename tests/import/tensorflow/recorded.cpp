@@ -10,11 +10,11 @@
 
 namespace ferry::test {
 
-Graph import_recorded(std::string_view file, const ImportOptions& options) {
-  return import_model(source_path("tests/import/tensorflow/graphs") / file, options).graph;
+Graph import_recorded(std::string_view file, const import::ImportOptions& options) {
+  return import::import_model(source_path("tests/import/tensorflow/graphs") / file, options).graph;
 }
 
-Samples recorded_inputs(const Graph& graph) {
+quantize::Samples recorded_inputs(const Graph& graph) {
   Tensors inputs;
   for (const ValueId id : graph.inputs) {
     std::uint64_t place = static_cast<unsigned char>(graph.values[id].name.at(0));
@@ -60,7 +60,7 @@ Samples recorded_inputs(const Graph& graph) {
 }
 
 std::string host_operators(Graph graph) {
-  place_nodes(graph);
+  place::place_nodes(graph);
   std::string names;
   for (const Node& node : graph.nodes) {
     if (node.placement != Placement::host || node.is<Reshape>()) continue;

@@ -13,10 +13,10 @@
 
 namespace ferry::test {
 
-Graph import_recorded(std::string_view file, const ImportOptions& options = {});
+Graph import_recorded(std::string_view file, const import::ImportOptions& options = {});
 
 /// The inputs that TensorFlow was given, as one sample.
-Samples recorded_inputs(const Graph& graph);
+quantize::Samples recorded_inputs(const Graph& graph);
 
 /// Whether the graph's outputs have the names and shapes recorded for `name`, and `results` their
 /// values, to within `tolerance` of each output's largest.

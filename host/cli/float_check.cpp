@@ -1,0 +1,148 @@
+#include "cli/float_check.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "cli/console.h"
+#include "cli/running.h"
+
+namespace ferry::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Ranges from fewer samples than this often clip what other samples do.
+constexpr std::size_t kEnoughSamples = 32;
+
+}  // namespace
+
+Truth find_truth(const Arguments& arguments, const Network& network, const data::Labels& labels) {
+  const fs::path& folder = arguments.options.calibrate;
+  const auto scores = tasks::scores_of(
+      network.graph, network.graph.outputs[tasks::main_output(network)], network.task);
+  if (!scores || scores->multilabel || !fs::is_directory(folder)) {
+    if (arguments.truth.empty()) return {};
+    fail(ErrorCode::invalid_argument, "--truth needs a classifier, and a folder for --calibrate");
+  }
+  if (arguments.truth.empty() && data::list_subfolders(folder).empty()) return {};
+
+  Truth truth;
+  try {
+    for (const data::LabelledImage& image :
+         read_truth(arguments, folder, scores->classes, labels)) {
+      truth.emplace(image.path, image.label);
+    }
+  } catch (const Error& error) {
+    if (!arguments.truth.empty()) throw;
+    tell(fmt::format("accuracy is not measured: {}", error.what()));
+  }
+  return truth;
+}
+
+FloatCheck::FloatCheck(load::Loader& loader, const Network& network, const load::SampleSet& set,
+                       const Truth& truth)
+    : fitted_(set.fitted.count),
+      held_out_(set.held_out.count),
+      main_output_(tasks::main_output(network)),
+      takes_pictures_(!set.held_out_images.empty()) {
+  for (const ValueId output : network.graph.outputs) {
+    tasks::Meaning meaning = tasks::meaning_of(network, output);
+    if (outputs_.size() == main_output_ && !truth.empty()) meaning.presumed = false;
+    outputs_.emplace_back(meaning);
+    names_.push_back(network.graph.values[output].name);
+  }
+
+  // Both are open at once, so they share the limit. One sample at a time needs no batch.
+  execute::Setup setup = loader.setup();
+  setup.batch = 1;
+  const auto session = std::make_shared<detail::Session>(network, data::Labels{}, setup);
+  setup.device.reset();
+  setup.memory_limit -= session->executor.memory().total(1);
+  const Model model = api::model_of(session);
+  const Model reference = with_context("to check the model against float", [&] {
+    return api::model_of(
+        std::make_shared<detail::Session>(loader.floating(), data::Labels{}, setup));
+  });
+
+  const auto* scores = std::get_if<tasks::Scores>(&outputs_[main_output_].meaning().reading);
+  for (std::size_t sample = 0; sample < held_out_; ++sample) {
+    const std::vector<Input> inputs = inputs_of(model, set.held_out.read(sample));
+    const std::vector<Tensor> got = model.run(inputs);
+    const std::vector<Tensor> expected = reference.run(inputs);
+    for (std::size_t i = 0; i < got.size(); ++i) {
+      outputs_[i].add(got[i].values, expected[i].values);
+      all_.add(got[i].values, expected[i].values);
+    }
+    const auto label = takes_pictures_ ? truth.find(set.held_out_images[sample]) : truth.end();
+    if (scores != nullptr && label != truth.end()) {
+      accuracy_.add(scores->best(got[main_output_].values, 1), label->second);
+      float_accuracy_.add(scores->best(expected[main_output_].values, 1), label->second);
+    }
+    show_progress("checking against float", sample + 1, held_out_);
+  }
+
+  const auto is_poor = [](const tasks::Comparison& output) {
+    return output.complaint().has_value();
+  };
+  if (std::ranges::none_of(outputs_, is_poor)) return;
+  for (std::size_t sample = 0; sample < std::min<std::size_t>(fitted_, 8); ++sample) {
+    const std::vector<Input> inputs = inputs_of(model, set.fitted.read(sample));
+    const std::vector<Tensor> got = model.run(inputs);
+    const std::vector<Tensor> expected = reference.run(inputs);
+    for (std::size_t i = 0; i < got.size(); ++i) on_fitted_.add(got[i].values, expected[i].values);
+  }
+}
+
+void FloatCheck::add_to(Report& report) const {
+  const auto add = [&](const char* key, std::string_view name, const Datum& value) {
+    report.fields.emplace_back(key, value);
+    report.summary += fmt::format("  {:<24}{}\n", name, value.text);
+  };
+  report.fields.emplace_back("held_out", held_out_);
+  report.summary += fmt::format("On {} that it was not fitted to:\n", counted(held_out_, "sample"));
+  const tasks::Comparison& main = outputs_[main_output_];
+  if (const auto share = main.agreement()) {
+    add("agreement", "agreement with float", Datum::fraction(*share));
+  }
+  if (const auto nats = main.divergence()) add("kl_divergence", "mean KL divergence", *nats);
+  if (const auto cosine = main.cosine()) add("cosine", "mean cosine with float", *cosine);
+  add("output_error", "error of the outputs", Datum::fraction(all_.relative()));
+  if (accuracy_.images > 0) {
+    add("top1", "top-1", Datum::fraction(accuracy_.share(accuracy_.top1)));
+    add("float_top1", "top-1 in float",
+        Datum::fraction(float_accuracy_.share(float_accuracy_.top1)));
+  }
+}
+
+void FloatCheck::warn_if_poor(Precision precision) const {
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const auto complaint = outputs_[i].complaint();
+    if (!complaint) continue;
+    tell(fmt::format(
+        "warning: {} agrees poorly with float ({})\n{}{}",
+        outputs_.size() == 1 ? "the quantised model" : fmt::format("output \"{}\"", names_[i]),
+        *complaint, likely_cause(precision),
+        outputs_[i].meaning().presumed
+            ? "\nthe model does not say what its outputs mean: --task has them judged as that"
+            : ""));
+  }
+}
+
+std::string FloatCheck::likely_cause(Precision precision) const {
+  if (on_fitted_.relative() < all_.relative() / 2) {
+    return fmt::format(
+        "it is only {:.1f}% off on the {} that it was fitted to: calibrate on more, or on more "
+        "typical ones",
+        100 * on_fitted_.relative(), counted(fitted_, "sample"));
+  }
+  std::string advice;
+  if (fitted_ < kEnoughSamples) {
+    advice = fmt::format("{} may be too few to calibrate on: give {} or more\n",
+                         counted(fitted_, "sample"), kEnoughSamples);
+  }
+  if (takes_pictures_) advice += "check the preprocessing, ";
+  if (precision != Precision::int16) advice += "try --precision int16, ";
+  return advice + (advice.ends_with(' ') ? "or " : "") + "find the layer with `ferry compare`";
+}
+
+}  // namespace ferry::cli

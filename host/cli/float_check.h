@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <vector>
+
+#include "cli/report.h"
+#include "load/loader.h"
+#include "tasks/comparison.h"
+
+namespace ferry::cli {
+
+/// The right class of each image that has one.
+using Truth = std::map<std::filesystem::path, std::int64_t>;
+
+/// Of the calibration images. Subfolders that are not the model's classes are no fault, since no
+/// one said that they were.
+Truth find_truth(const Arguments& arguments, const Network& network, const data::Labels& labels);
+
+/// How a quantised model compares with float, on the samples that calibration did not see.
+class FloatCheck {
+ public:
+  FloatCheck(load::Loader& loader, const Network& network, const load::SampleSet& set,
+             const Truth& truth);
+
+  void add_to(Report& report) const;
+  void warn_if_poor(Precision precision) const;
+
+ private:
+  [[nodiscard]] std::string likely_cause(Precision precision) const;
+
+  std::size_t fitted_;
+  std::size_t held_out_;
+  std::size_t main_output_;
+  bool takes_pictures_;
+  std::vector<std::string> names_;
+  std::vector<tasks::Comparison> outputs_;
+  tasks::Difference all_;
+  tasks::Difference on_fitted_;  // Measured only if some output is poor.
+  tasks::Tally accuracy_;
+  tasks::Tally float_accuracy_;
+};
+
+}  // namespace ferry::cli

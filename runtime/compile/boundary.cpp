@@ -1,0 +1,199 @@
+#include "compile/boundary.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "base/integers.h"
+
+namespace ferry::compile {
+namespace {
+
+/// Channels are interleaved and taken apart this many pixels at a time.
+constexpr std::int64_t kPixelsInCache = 256;
+
+void check_sizes(const BoundaryLayout& boundary, std::size_t elements, std::size_t image_bytes) {
+  if (static_cast<std::int64_t>(elements) != element_count(boundary.shape)) {
+    fail(ErrorCode::invalid_argument, "the tensor has {} elements, and the model wants {}",
+         elements, element_count(boundary.shape));
+  }
+  const std::int64_t end = boundary.offset + boundary.map.words(boundary.lanes) * boundary.lanes;
+  if (static_cast<std::int64_t>(image_bytes) < end) {
+    fail(ErrorCode::invalid_argument, "the buffer has {} bytes, and the plan needs {}", image_bytes,
+         end);
+  }
+}
+
+/// Turns one channel's real values into codes. What is not a number gives code 0.
+class Encoder {
+ public:
+  Encoder(const Encoding& encoding, std::int64_t channel)
+      : inverse_scale_(1 / encoding.scales[channel]),
+        zero_and_a_half_(static_cast<float>(encoding.zero_point) + 0.5F),
+        largest_(static_cast<float>(encoding.largest_code())) {}
+
+  std::uint16_t operator()(float value) const {
+    const float code = value * inverse_scale_ + zero_and_a_half_;
+    return static_cast<std::uint16_t>(std::min(largest_, std::max(0.F, code)));
+  }
+
+ private:
+  float inverse_scale_;
+  float zero_and_a_half_;
+  float largest_;
+};
+
+/// Byte `byte` of one channel's first pixel; the next pixel's is `lanes` further on.
+std::int64_t plane_offset(const BoundaryLayout& boundary, std::int64_t channel, int byte) {
+  const std::int64_t plane = channel / boundary.lanes * (boundary.map.wide ? 2 : 1) + byte;
+  return boundary.offset + plane * boundary.map.height * boundary.map.width * boundary.lanes +
+         channel % boundary.lanes;
+}
+
+/// Copies `count` runs of `bytes`, by 16 at a time, and so reads and writes up to 15 past each.
+void copy_runs(const std::uint8_t* from, std::int64_t from_step, std::uint8_t* to,
+               std::int64_t to_step, std::int64_t count, std::int64_t bytes) {
+  for (std::int64_t done = 0; done < bytes; done += 16) {
+#pragma GCC unroll 4
+    for (std::int64_t run = 0; run < count; ++run) {
+      std::memcpy(to + run * to_step + done, from + run * from_step + done, 16);
+    }
+  }
+}
+
+/// Lays out byte `byte` of each code; `code_of` is as for pack_codes().
+template <class Codes>
+void pack_folded(const BoundaryLayout& boundary, const Codes& code_of, int byte,
+                 std::uint8_t* image) {
+  const auto& [y, x] = boundary.fold->window;
+  const std::int64_t rows = boundary.fold->rows;
+  const std::int64_t lanes = boundary.lanes;
+  const std::int64_t channels = boundary.shape[1];
+  const std::int64_t height = (boundary.map.height - 1) * y.stride + rows;
+  const std::int64_t width = (boundary.map.width - 1) * x.stride + x.reach();
+  const std::int64_t word_count = divide_up(boundary.map.channels, lanes);
+
+  // The padded input, channels interleaved, so that a row of a window is one run of bytes.
+  thread_local std::vector<std::uint8_t> buffer;
+  buffer.assign(height * width * channels + 16, boundary.encoding.zero_point >> 8 * byte);
+  std::uint8_t* const padded = buffer.data();
+  const std::int64_t kept_columns = std::min(boundary.shape[3], width - x.pad_before);
+  for (std::int64_t row = 0; row < std::min(boundary.shape[2], height - y.pad_before); ++row) {
+    std::uint8_t* const line = padded + ((row + y.pad_before) * width + x.pad_before) * channels;
+    const std::int64_t first = row * boundary.shape[3];
+    for (std::int64_t channel = 0; channel < channels; ++channel) {
+      const auto code = code_of(channel);
+      // In two steps, so that the first is vectorised.
+      for (std::int64_t done = 0; done < kept_columns; done += kPixelsInCache) {
+        const std::int64_t count = std::min(kPixelsInCache, kept_columns - done);
+        std::array<std::uint8_t, kPixelsInCache> codes;
+        for (std::int64_t i = 0; i < count; ++i) codes[i] = code(first + done + i) >> 8 * byte;
+        std::uint8_t* const to = line + done * channels + channel;
+#pragma GCC unroll 8
+        for (std::int64_t i = 0; i < count; ++i) to[i * channels] = codes[i];
+      }
+    }
+  }
+
+  // One output row's words are put together here, where copies have room to overshoot.
+  const std::int64_t runs = x.dilation == 1 ? 1 : x.size;
+  const std::int64_t run_bytes = x.size / runs * channels;
+  const std::int64_t pixels = boundary.map.width;
+  const std::int64_t pitch = word_count * lanes + 16;
+  thread_local std::vector<std::uint8_t> row_buffer;
+  row_buffer.assign(pixels * pitch, 0);
+  std::uint8_t* const words = row_buffer.data();
+  for (std::int64_t row = 0; row < boundary.map.height; ++row) {
+    for (std::int64_t run = 0; run < rows * runs; ++run) {
+      const std::uint8_t* from =
+          padded + ((row * y.stride + run / runs) * width + run % runs * x.dilation) * channels;
+      copy_runs(from, x.stride * channels, words + run * run_bytes, pitch, pixels, run_bytes);
+    }
+    constexpr std::array<std::uint8_t, 16> kZeros{};
+    copy_runs(kZeros.data(), 0, words + rows * runs * run_bytes, pitch, pixels, 16);
+    for (std::int64_t word = 0; word < word_count; ++word) {
+      std::uint8_t* to = image + plane_offset(boundary, word * lanes, byte) + row * pixels * lanes;
+      copy_runs(words + word * lanes, pitch, to, lanes, pixels, lanes);
+    }
+  }
+}
+
+/// `code_of(channel)` gives a function from a pixel's index to its code.
+template <class Codes>
+void pack_codes(const BoundaryLayout& boundary, const Codes& code_of, std::uint8_t* image) {
+  const int bytes = boundary.map.wide ? 2 : 1;
+  if (boundary.fold) {
+    for (int byte = 0; byte < bytes; ++byte) pack_folded(boundary, code_of, byte, image);
+    return;
+  }
+  const std::int64_t lanes = boundary.lanes;
+  const std::int64_t pixels = boundary.map.height * boundary.map.width;
+  std::fill_n(image + boundary.offset, boundary.map.words(lanes) * lanes, 0);
+  for (std::int64_t first = 0; first < pixels; first += kPixelsInCache) {
+    const std::int64_t end = std::min(pixels, first + kPixelsInCache);
+    for (std::int64_t channel = 0; channel < boundary.map.channels; ++channel) {
+      const auto code = code_of(channel);
+      for (int byte = 0; byte < bytes; ++byte) {
+        std::uint8_t* const to = image + plane_offset(boundary, channel, byte);
+        for (std::int64_t pixel = first; pixel < end; ++pixel)
+          to[pixel * lanes] = code(pixel) >> 8 * byte;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void pack(const BoundaryLayout& boundary, std::span<const float> values,
+          std::span<std::uint8_t> image) {
+  check_sizes(boundary, values.size(), image.size());
+  const std::int64_t pixels = boundary.shape[2] * boundary.shape[3];
+  const auto code_of = [&](std::int64_t channel) {
+    return [encode = Encoder(boundary.encoding, channel),
+            plane = &values[channel * pixels]](std::int64_t pixel) { return encode(plane[pixel]); };
+  };
+  pack_codes(boundary, code_of, image.data());
+}
+
+void pack(const BoundaryLayout& boundary, std::span<const std::uint8_t> pixels, PixelValues values,
+          std::span<std::uint8_t> image) {
+  check_sizes(boundary, pixels.size(), image.size());
+  const std::int64_t channels = boundary.shape[1];
+  if (std::ssize(values) != channels) {
+    fail(ErrorCode::invalid_argument, "the picture has {} channels, and the model wants {}",
+         values.size(), channels);
+  }
+  thread_local std::vector<std::array<std::uint16_t, 256>> tables;
+  tables.resize(channels);
+  for (std::int64_t channel = 0; channel < channels; ++channel) {
+    std::ranges::transform(values[channel], tables[channel].begin(),
+                           Encoder(boundary.encoding, channel));
+  }
+  const auto code_of = [&](std::int64_t channel) {
+    return [table = tables[channel].data(), first = &pixels[channel],
+            channels](std::int64_t pixel) { return table[first[pixel * channels]]; };
+  };
+  pack_codes(boundary, code_of, image.data());
+}
+
+void unpack(const BoundaryLayout& boundary, std::span<const std::uint8_t> image,
+            std::span<float> values) {
+  check_sizes(boundary, values.size(), image.size());
+  const std::int64_t pixels = boundary.map.height * boundary.map.width;
+  for (std::int64_t first = 0; first < pixels; first += kPixelsInCache) {
+    const std::int64_t end = std::min(pixels, first + kPixelsInCache);
+    for (std::int64_t channel = 0; channel < boundary.map.channels; ++channel) {
+      const std::uint8_t* low = &image[plane_offset(boundary, channel, 0)];
+      const std::uint8_t* high = boundary.map.wide ? low + pixels * boundary.lanes : nullptr;
+      const float scale = boundary.encoding.scales[channel];
+      for (std::int64_t pixel = first; pixel < end; ++pixel) {
+        const int code =
+            low[pixel * boundary.lanes] + (high != nullptr ? high[pixel * boundary.lanes] << 8 : 0);
+        values[channel * pixels + pixel] =
+            static_cast<float>(code - boundary.encoding.zero_point) * scale;
+      }
+    }
+  }
+}
+
+}  // namespace ferry::compile

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "graph/graph.h"
+
+namespace ferry::compile {
+
+/// A first layer with few channels would leave most of the array idle, so the host gathers `rows`
+/// rows of its window into the channels of each pixel that it sends.
+struct Fold {
+  Window window;
+  std::int64_t rows = 1;
+};
+
+/// The extent of a feature map as the device holds it.
+struct MapShape {
+  std::int64_t channels = 0;
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  bool wide = false;
+
+  /// Planes follow one another, each of `height` rows of `width` words.
+  [[nodiscard]] std::int64_t words(std::int64_t lanes) const {
+    return (channels + lanes - 1) / lanes * (wide ? 2 : 1) * height * width;
+  }
+};
+
+/// Where and how a value lies in one image's part of a stage's input or output buffer.
+struct BoundaryLayout {
+  ValueId value = 0;
+  Shape shape;  // The value's: 1, C, H, W.
+  Encoding encoding;
+  std::optional<Fold> fold;
+  MapShape map;  // After folding.
+  std::int64_t lanes = 0;
+  std::int64_t offset = 0;  // In bytes.
+};
+
+/// For each channel, the real value of each 8-bit pixel.
+using PixelValues = std::span<const std::array<float, 256>>;
+
+// `image` is one image's part of the buffer. A wrong size throws, with both numbers.
+
+/// Encodes one NCHW sample.
+void pack(const BoundaryLayout& boundary, std::span<const float> values,
+          std::span<std::uint8_t> image);
+
+/// Encodes a picture with interleaved channels, to the bytes that its real values would give.
+void pack(const BoundaryLayout& boundary, std::span<const std::uint8_t> pixels, PixelValues values,
+          std::span<std::uint8_t> image);
+
+/// Decodes one NCHW sample.
+void unpack(const BoundaryLayout& boundary, std::span<const std::uint8_t> image,
+            std::span<float> values);
+
+}  // namespace ferry::compile

@@ -1,1 +1,0 @@
-ferry_component(engine USES base graph compile cpu device image)

@@ -1,0 +1,1 @@
+ferry_component(execute USES compile cpu device image)

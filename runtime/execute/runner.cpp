@@ -1,0 +1,156 @@
+#include "execute/runner.h"
+
+#include <algorithm>
+
+#include "cpu/run.h"
+
+namespace ferry::execute {
+namespace {
+
+/// One sample of a tensor that holds all of a request's.
+std::span<const float> part_of(const SharedArray<float>& tensor, const Sample& sample) {
+  const std::size_t elements = tensor.size() / sample.request->samples;
+  return tensor.span().subspan(sample.index * elements, elements);
+}
+
+}  // namespace
+
+template <class Work>
+void Runner::for_each_sample(const Work& work) {
+  context_.pool.for_each(std::ssize(batch_), [&](std::int64_t place) {
+    Sample& sample = batch_[place];
+    if (sample.error) return;
+    try {
+      work(place);
+    } catch (...) {
+      sample.error = std::current_exception();
+    }
+  });
+}
+
+bool Runner::any_sample_left() const {
+  return std::ranges::any_of(batch_, [](const Sample& sample) { return !sample.error; });
+}
+
+void Runner::run(std::span<Sample> batch) noexcept {
+  batch_ = batch;
+  try {
+    if (context_.accelerator) context_.accelerator->check_some_unit_works();
+    grow_buffers();
+    for_each_sample([&](std::size_t place) { load_inputs(place); });
+    for (const compile::Stage& stage : context_.plan.stages) {
+      if (!any_sample_left()) return;
+      std::visit([this](const auto& known) { run_stage(known); }, stage);
+    }
+    for_each_sample([&](std::size_t place) { deliver(place); });
+  } catch (...) {
+    for (Sample& sample : batch) {
+      if (!sample.error) sample.error = std::current_exception();
+    }
+  }
+}
+
+void Runner::grow_buffers() {
+  if (batch_.size() <= places_.size()) return;
+  const std::vector<std::int64_t>& elements = context_.layout.elements;
+  // The old ones go first, so that old and new never take memory together.
+  places_.clear();
+  buffers_.clear();
+  for (const std::int64_t each : elements) buffers_.emplace_back(each * batch_.size());
+  places_.resize(batch_.size());
+}
+
+std::span<float> Runner::buffer(ValueId value, std::size_t first, std::size_t count) {
+  const std::size_t elements = element_count(graph_.values[value].shape);
+  std::vector<float>& whole = buffers_[context_.layout.buffer_of[value].value()];
+  return std::span(whole).subspan(first * elements, count * elements);
+}
+
+std::span<const float> Runner::read(ValueId value, std::size_t first, std::size_t count) {
+  if (!context_.layout.buffer_of[value]) return graph_.values[value].constant.span();
+  return buffer(value, first, count);
+}
+
+void Runner::load_inputs(std::size_t place) {
+  const Sample& sample = batch_[place];
+  for (std::size_t i = 0; i < graph_.inputs.size(); ++i) {
+    if (!context_.layout.buffer_of[graph_.inputs[i]]) continue;
+    const std::span<float> values = buffer(graph_.inputs[i], place, 1);
+    const Source& source = sample.request->inputs[i];
+    if (const auto* picture = std::get_if<ImageSource>(&source)) {
+      context_.timeline.measure(Activity::decode, [&] {
+        picture->input->prepare(picture->image, places_[place].pixels, values);
+      });
+    } else {
+      std::ranges::copy(part_of(std::get<SharedArray<float>>(source), sample), values.begin());
+    }
+  }
+}
+
+void Runner::run_stage(const compile::HostStage& stage) {
+  const auto run_nodes = [&] {
+    for (const std::size_t index : stage.nodes) {
+      const Node& node = graph_.nodes[index];
+      operands_.clear();
+      for (const ValueId input : node.inputs) operands_.push_back(read(input, 0, batch_.size()));
+      cpu::run_node(graph_, node, operands_, buffer(node.output, 0, batch_.size()),
+                    std::ssize(batch_), context_.pool);
+    }
+  };
+  context_.pool.run([&] { context_.timeline.measure(Activity::host, run_nodes); });
+}
+
+void Runner::run_stage(const compile::DeviceStage& stage) {
+  const auto fill = [&](std::span<std::uint8_t> input) {
+    for_each_sample([&](std::size_t place) {
+      const auto image = input.subspan(place * stage.input_bytes, stage.input_bytes);
+      for (const compile::BoundaryLayout& boundary : stage.inputs)
+        pack_input(boundary, place, image);
+    });
+    return any_sample_left();
+  };
+  const device::HostBuffer output =
+      context_.accelerator->run(stage, std::ssize(batch_), std::cref(fill));
+
+  for_each_sample([&](std::size_t place) {
+    const auto image = output.bytes().subspan(place * stage.output_bytes, stage.output_bytes);
+    context_.timeline.measure(Activity::unpack, [&] {
+      for (const compile::BoundaryLayout& boundary : stage.outputs)
+        compile::unpack(boundary, image, buffer(boundary.value, place, 1));
+    });
+  });
+}
+
+void Runner::pack_input(const compile::BoundaryLayout& boundary, std::size_t place,
+                        std::span<std::uint8_t> image) {
+  const auto pack_from = [&](const auto&... source) {
+    context_.timeline.measure(Activity::pack, [&] { compile::pack(boundary, source..., image); });
+  };
+  const auto input = std::ranges::find(graph_.inputs, boundary.value);
+  if (input == graph_.inputs.end() || context_.layout.buffer_of[boundary.value]) {
+    return pack_from(read(boundary.value, place, 1));
+  }
+
+  const Sample& sample = batch_[place];
+  const Source& source = sample.request->inputs[input - graph_.inputs.begin()];
+  if (const auto* tensor = std::get_if<SharedArray<float>>(&source)) {
+    return pack_from(part_of(*tensor, sample));
+  }
+  const auto& picture = std::get<ImageSource>(source);
+  const image::Preprocessor& preprocessor = picture.input->preprocessor();
+  std::vector<std::uint8_t>& pixels = places_[place].pixels;
+  pixels.resize(preprocessor.elements());
+  context_.timeline.measure(Activity::decode, [&] { preprocessor.prepare(picture.image, pixels); });
+  pack_from(pixels, preprocessor.values());
+}
+
+void Runner::deliver(std::size_t place) {
+  const Sample& sample = batch_[place];
+  auto& outputs = places_[place].outputs;
+  outputs.clear();
+  for (const ValueId output : graph_.outputs) outputs.push_back(read(output, place, 1));
+  context_.timeline.measure(Activity::deliver,
+                            [&] { sample.request->deliver(sample.index, outputs); });
+}
+
+}  // namespace ferry::execute

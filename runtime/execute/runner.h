@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "compile/plan.h"
+#include "execute/accelerator.h"
+#include "execute/host_layout.h"
+#include "execute/request.h"
+#include "execute/timeline.h"
+
+namespace ferry::execute {
+
+/// Takes one batch at a time through a plan, in buffers that it keeps from batch to batch.
+class Runner {
+ public:
+  /// What the runners of a plan share. It outlives them.
+  struct Context {
+    const compile::Plan& plan;
+    const HostLayout& layout;
+    Accelerator* accelerator;  // Null if the plan has no device stage.
+    ThreadPool& pool;
+    Timeline& timeline;
+  };
+
+  explicit Runner(const Context& context) : context_(context), graph_(*context.plan.graph) {}
+
+  /// Each sample is delivered or given an error. A bad input fails its own sample; any other fault,
+  /// the batch.
+  void run(std::span<Sample> batch) noexcept;
+
+ private:
+  /// Working memory for one place in the batch.
+  struct Place {
+    std::vector<std::uint8_t> pixels;
+    std::vector<std::span<const float>> outputs;
+  };
+
+  void grow_buffers();
+  void load_inputs(std::size_t place);
+  void run_stage(const compile::HostStage& stage);
+  void run_stage(const compile::DeviceStage& stage);
+  void pack_input(const compile::BoundaryLayout& boundary, std::size_t place,
+                  std::span<std::uint8_t> image);
+  void deliver(std::size_t place);
+
+  /// Calls work(place) on the pool for each sample that has not failed. An exception fails it.
+  template <class Work>
+  void for_each_sample(const Work& work);
+  [[nodiscard]] bool any_sample_left() const;
+
+  /// A value that has a buffer, for `count` samples from `first`.
+  std::span<float> buffer(ValueId value, std::size_t first, std::size_t count);
+  /// The same, or a constant.
+  std::span<const float> read(ValueId value, std::size_t first, std::size_t count);
+
+  const Context context_;
+  const Graph& graph_;
+  std::span<Sample> batch_;
+  std::vector<Place> places_;
+  std::vector<std::vector<float>> buffers_;
+  std::vector<std::span<const float>> operands_;
+};
+
+}  // namespace ferry::execute

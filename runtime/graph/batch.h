@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "graph/graph.h"
+
+// A graph's shapes are for one sample. Users' tensors hold any number.
+
+namespace ferry::inline graph {
+
+/// A leading 1 becomes `samples`. Any other shape gains a dimension, unless there is one sample.
+Shape batched(Shape shape, std::int64_t samples);
+
+/// How many samples of `input` a tensor holds. Throws invalid_argument, with both shapes, if it is
+/// no batch of them, and with both sizes if `values` do not fill it; also for NaN and infinity.
+std::int64_t count_samples(const Value& input, const Shape& shape, std::span<const float> values);
+
+}  // namespace ferry::inline graph

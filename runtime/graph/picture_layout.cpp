@@ -1,0 +1,21 @@
+#include "graph/picture_layout.h"
+
+namespace ferry::inline graph {
+namespace {
+
+bool is_channel_count(std::int64_t count) { return count == 1 || count == 3; }
+
+}  // namespace
+
+std::optional<PictureLayout> picture_layout(const Graph& graph, ValueId input) {
+  const Shape& shape = graph.values[input].shape;
+  if (shape.size() == 3 && shape[0] == 1) return PictureLayout{1, shape[1], shape[2]};
+  if (shape.size() != 4 || shape[0] != 1) return std::nullopt;
+  if (is_channel_count(shape[1]) && !is_channels_last(graph, input)) {
+    return PictureLayout{shape[1], shape[2], shape[3]};
+  }
+  if (is_channel_count(shape[3])) return PictureLayout{shape[3], shape[1], shape[2], true};
+  return std::nullopt;
+}
+
+}  // namespace ferry::inline graph

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "graph/graph.h"
+
+namespace ferry::inline graph {
+
+/// How a value holds a picture.
+struct PictureLayout {
+  std::int64_t channels = 0;
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  bool channels_last = false;
+};
+
+/// Nothing unless the value is NCHW or NHWC with 1 or 3 channels, or NHW.
+std::optional<PictureLayout> picture_layout(const Graph& graph, ValueId input);
+
+}  // namespace ferry::inline graph

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "ferry/preprocessing.h"
+
+namespace ferry::load {
+
+/// What the command line can ask for, and Options cannot.
+struct Extras {
+  /// Changes the preprocessing that the model or Options::preprocessing gives.
+  std::function<void(Preprocessing&)> adjust;
+  /// Calibration data by input name, in place of Options::calibrate.
+  std::map<std::string, std::filesystem::path> sample_files;
+  std::optional<std::size_t> holdout;
+  /// The answers do not matter, so a model with no calibration is calibrated on noise.
+  bool timing_only = false;
+  /// Quantise again, and cache nothing.
+  bool afresh = false;
+};
+
+}  // namespace ferry::load

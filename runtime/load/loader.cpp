@@ -1,0 +1,100 @@
+#include "load/loader.h"
+
+#include <mutex>
+
+#include "base/fail.h"
+#include "base/option_names.h"
+#include "load/metadata.h"
+#include "load/model_cache.h"
+#include "quantize/quantize.h"
+#include "tasks/meaning.h"
+
+namespace ferry::load {
+namespace {
+
+Progress one_at_a_time(Progress progress) {
+  if (!progress) return {};
+  return [progress = std::move(progress), mutex = std::make_shared<std::mutex>()](
+             std::string_view task, std::uint64_t done, std::uint64_t total) {
+    const std::lock_guard lock(*mutex);
+    progress(task, done, total);
+  };
+}
+
+Options with_safe_callbacks(Options options) {
+  options.progress = one_at_a_time(std::move(options.progress));
+  if (!options.note) options.note = [](std::string_view /*unheard*/) {};
+  return options;
+}
+
+}  // namespace
+
+Loader::Loader(std::string name, Options options, Extras extras, execute::Setup setup)
+    : options_(with_safe_callbacks(std::move(options))),
+      extras_(std::move(extras)),
+      setup_(std::move(setup)),
+      cache_(options_.cache ? std::optional(cache::Cache::from_environment()) : std::nullopt),
+      source_(std::move(name), options_, setup_.memory_limit, cache_ ? &*cache_ : nullptr),
+      policy_(source_, options_, extras_, setup_) {
+  if (!source_.files().note.empty() && options_.labels.empty()) options_.note(source_.files().note);
+}
+
+Network Loader::with_metadata(Network network) {
+  if (options_.task != Task::automatic) network.task = options_.task;
+  with_context(source_.name(), [&] { tasks::check_task(network); });
+  network.preprocessing = choose_preprocessing(network, options_, extras_);
+  labels_ = choose_labels(network, options_, source_.files());
+  network.labels = labels_.names;
+  return network;
+}
+
+/// The source, with another graph.
+Network Loader::with_graph(Graph graph) {
+  const Network& source = source_.network();
+  return {std::move(graph), source.preprocessing, source.labels, source.task};
+}
+
+void Loader::check_fit() {
+  const auto graph =
+      std::make_shared<const Graph>(quantize::outline(source_.network().graph, policy_.width()));
+  with_context(source_.name(), [&] { execute::prepare(graph, setup_); });
+}
+
+Network Loader::floating() {
+  if (!source_.is_compiled()) return with_metadata(source_.network());
+  return with_metadata(with_graph(quantize::dequantize(source_.network().graph)));
+}
+
+Network Loader::quantized() {
+  if (source_.is_compiled()) {
+    if (!options_.calibrate.empty() || options_.precision != Precision::automatic) {
+      options_.note(fmt::format("{} is already quantised: {} and {} do nothing", source_.name(),
+                                option("calibrate"), option("precision")));
+    }
+    return with_metadata(source_.network());
+  }
+
+  // The cache's key costs a pass over the weights, which a model that is too large must not get.
+  // Those with a shipped table are modest, and must start fast, so they are looked up first.
+  const bool shipped = policy_.table() && policy_.table() == source_.files().calibration_table;
+  if (!shipped) check_fit();
+  const auto entry =
+      cache_ ? CachedModel::find(*cache_, source_, policy_, options_, extras_) : std::nullopt;
+  if (auto cached = entry ? entry->read() : std::nullopt) return with_metadata(*std::move(cached));
+  if (shipped) check_fit();
+
+  with_metadata(source_.network());  // So that a wrong label file is refused before the long work.
+  const quantize::Calibration& calibration = policy_.calibration();
+  Network network = with_graph(with_context(source_.name(), [&] {
+    return quantize::quantize(source_.network().graph, calibration, *setup_.pool);
+  }));
+  if (entry) entry->write(network);
+  return with_metadata(std::move(network));
+}
+
+Network Loader::quantized_or_outlined() {
+  if (policy_.has_scales() || source_.is_compiled()) return quantized();
+  return with_metadata(with_graph(quantize::outline(source_.network().graph, policy_.width())));
+}
+
+}  // namespace ferry::load

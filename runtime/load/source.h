@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cache/cache.h"
+#include "ferry/options.h"
+#include "graph/network.h"
+#include "hub/locate.h"
+#include "import/import.h"
+
+namespace ferry::load {
+
+/// The files that a model's name stands for, and the network in them. That is read when it is first
+/// needed, so a model whose quantised form is cached is never imported.
+class Source {
+ public:
+  /// Finds the model, and downloads it if need be. `cache` may be null, and must outlive this.
+  Source(std::string name, const Options& options, std::uint64_t memory_limit,
+         const cache::Cache* cache);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const hub::LocalModel& files() const { return files_; }
+  [[nodiscard]] const import::ImportOptions& import_options() const { return import_options_; }
+
+  /// Call it before network().
+  void use_edition(Edition edition);
+
+  /// As the files hold it: without the user's preprocessing, labels and task.
+  const Network& network();
+
+  [[nodiscard]] bool is_model_file() const;
+  /// Whether it is a .ferry file that is already quantised.
+  bool is_compiled();
+
+  const std::string& weights_sha256();
+
+ private:
+  [[nodiscard]] Network read() const;
+
+  std::string name_;
+  const cache::Cache* cache_;
+  hub::LocalModel files_;
+  import::ImportOptions import_options_;
+  std::optional<Edition> edition_;
+  std::optional<Network> network_;
+};
+
+}  // namespace ferry::load

@@ -1,0 +1,1 @@
+ferry_component(place COLD USES graph isa)

@@ -1,0 +1,109 @@
+#include "place/layers.h"
+
+#include <algorithm>
+
+#include "base/assert.h"
+#include "base/overloaded.h"
+
+namespace ferry::place {
+namespace {
+
+/// Appends `node` to the layer's last step, if the engine applies the two in that order.
+bool absorb(Layer& layer, const Graph& graph, const Node& node) {
+  if (layer.clamp) return false;
+  if (node.is<Relu>()) {
+    layer.clamp = Clip{.low = 0};
+  } else if (const auto* clip = node.as<Clip>()) {
+    layer.clamp = *clip;
+  } else if (node.is<Add>() && !layer.residual) {
+    layer.residual = node.inputs[node.inputs[0] == layer.output ? 1 : 0];
+  } else if (node.is<LeakyRelu, PRelu>() && !layer.residual && layer.slopes.empty()) {
+    if (const auto* op = node.as<PRelu>()) {
+      layer.slopes.assign(op->slopes.begin(), op->slopes.end());
+    } else {
+      layer.slopes.assign(graph.values[node.output].shape[1], node.as<LeakyRelu>()->slope);
+    }
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<Operation> operation_of(const Node& node) {
+  if (node.is<Relu, Clip, LeakyRelu, PRelu, Add>()) return Copy{};
+  return std::visit(
+      [](const auto& op) -> std::optional<Operation> {
+        if constexpr (std::is_constructible_v<Operation, decltype(op)>) return op;
+        return std::nullopt;
+      },
+      node.op);
+}
+
+const Filters* Layer::filters() const {
+  return std::visit(
+      [](const auto& op) -> const Filters* {
+        if constexpr (requires { op.filters; }) return &op.filters;
+        return nullptr;
+      },
+      operation);
+}
+
+bool Layer::only_moves_elements() const {
+  return nodes.size() == 1 &&
+         std::visit(Overloaded{[](const OneOf<MaxPool, Upsample, Concat> auto&) { return true; },
+                               [](const OneOf<Conv, ConvTranspose, BatchNormalization, AveragePool,
+                                              GlobalAveragePool, Copy> auto&) { return false; }},
+                    operation);
+}
+
+std::vector<ValueId> Layer::operands() const {
+  std::vector<ValueId> all = inputs;
+  if (residual) all.push_back(*residual);
+  return all;
+}
+
+std::vector<Layer> find_layers(const Graph& graph) {
+  const auto uses = count_uses(graph);
+  std::vector<Layer> layers;
+  std::vector<std::optional<std::size_t>> open_layer(graph.values.size());
+  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+    const Node& node = graph.nodes[index];
+    if (node.placement == Placement::host) continue;
+
+    std::optional<std::size_t> chosen;
+    for (const ValueId input : node.inputs) {
+      if (!chosen && open_layer[input] && absorb(layers[*open_layer[input]], graph, node)) {
+        chosen = open_layer[input];
+      }
+    }
+    if (!chosen) {
+      chosen = layers.size();
+      Layer& layer = layers.emplace_back(Layer{.operation = operation_of(node).value(),
+                                               .inputs = node.inputs,
+                                               .output = node.inputs[0]});
+      const bool absorbed = absorb(layer, graph, node);
+      FERRY_ASSERT(absorbed == std::holds_alternative<Copy>(layer.operation));
+      if (absorbed) layer.inputs.resize(1);
+    }
+    layers[*chosen].nodes.push_back(index);
+    layers[*chosen].output = node.output;
+    if (uses[node.output] == 1 && !graph.values[node.output].encoding && !node.is<Concat>()) {
+      open_layer[node.output] = chosen;
+    }
+  }
+  std::ranges::sort(layers, {}, [](const Layer& layer) { return layer.nodes.back(); });
+  return layers;
+}
+
+std::set<ValueId> stored_values(const std::vector<Layer>& layers) {
+  std::set<ValueId> values;
+  for (const Layer& layer : layers) {
+    for (const ValueId operand : layer.operands()) values.insert(operand);
+    values.insert(layer.output);
+  }
+  return values;
+}
+
+}  // namespace ferry::place

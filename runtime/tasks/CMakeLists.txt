@@ -1,0 +1,1 @@
+ferry_component(tasks USES graph image)

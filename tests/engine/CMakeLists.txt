@@ -1,1 +1,0 @@
-ferry_test(engine USES engine compile_harness)

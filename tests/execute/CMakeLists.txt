@@ -1,0 +1,1 @@
+ferry_test(execute USES execute compile_harness)

@@ -1,0 +1,157 @@
+#include "execute/executor.h"
+
+#include <gtest/gtest.h>
+
+#include "base/file.h"
+#include "compile/harness.h"
+#include "execute/available_memory.h"
+#include "support/support.h"
+
+namespace ferry::execute {
+namespace {
+
+using test::fails;
+using test::square;
+
+/// Two device stages with a host operator between. Values skip stages, and one input is read on
+/// both sides.
+Graph crossing_graph() {
+  test::Builder build;
+  const ValueId first = build.input(3, 9, 11);
+  const ValueId second = build.input(5, 9, 11);
+  const ValueId early = build.add(Relu{}, {build.conv(first, 5, square(3))});
+  const ValueId bent = build.add(Unary{Unary::Kind::tanh}, {early});
+  const ValueId mixed = build.add(Binary{Binary::Kind::mul}, {bent, second});
+  const ValueId late = build.conv(build.add(Concat{}, {mixed, early, second}), 7, square(3, 2));
+  return build.finish({build.add(Softmax{}, {late}), early, first});
+}
+
+Setup setup_on(std::string_view kind, std::int64_t batch = 0) {
+  Setup setup{.pool = std::make_shared<ThreadPool>(0), .batch = batch};
+  if (kind == "emu") setup.device = device::Device::open({.spec = "emu", .pool = setup.pool});
+  return setup;
+}
+
+/// All samples as one request.
+std::vector<test::Tensors> run(Executor& executor, const quantize::Samples& samples) {
+  std::vector<std::vector<float>> columns(executor.plan().graph->inputs.size());
+  for (std::size_t i = 0; i < samples.count; ++i) {
+    const test::Tensors sample = samples.read(i);
+    for (std::size_t k = 0; k < sample.size(); ++k) {
+      columns[k].insert(columns[k].end(), sample[k].begin(), sample[k].end());
+    }
+  }
+  std::vector<test::Tensors> results(samples.count);
+  Request request{.samples = std::ssize(results)};
+  for (const auto& column : columns) request.inputs.emplace_back(SharedArray<float>(column));
+  request.deliver = [&](std::int64_t sample, Outputs outputs) {
+    for (const auto output : outputs) results[sample].emplace_back(output.begin(), output.end());
+  };
+  const auto ticket = executor.dispatcher().submit({request}, WhenFull::wait).front();
+  executor.dispatcher().wait(*ticket);
+  executor.dispatcher().check(*ticket);
+  return results;
+}
+
+TEST(Executor, GivesThePlansResultsInOrderAtEveryBatchSize) {
+  const Graph graph = crossing_graph();
+  const quantize::Samples samples = test::samples_for(graph, 11);
+  const auto quantized = std::make_shared<const Graph>(
+      test::quantized(graph, samples, quantize::ActivationWidth::narrow));
+  for (const std::int64_t batch : {1, 3, 16}) {
+    Executor executor(quantized, setup_on("emu", batch));
+    const auto results = run(executor, samples);
+    EXPECT_EQ(results, test::run_plan(*quantized, executor.plan().shape, samples)) << batch;
+    EXPECT_LT(test::relative_error(results, graph, samples), 0.05);
+
+    std::int64_t jobs = 0;
+    for (const auto& [unit, count] : executor.timeline().take_totals().jobs) jobs += count;
+    EXPECT_EQ(jobs, 2 * ((11 + batch - 1) / batch));
+  }
+}
+
+TEST(Executor, RunsAFloatGraphWithNoDevice) {
+  const Graph graph = crossing_graph();
+  const quantize::Samples samples = test::samples_for(graph, 5);
+  Executor executor(std::make_shared<const Graph>(graph), setup_on("cpu", 2));
+  EXPECT_LT(test::relative_error(run(executor, samples), graph, samples), 1e-6);
+}
+
+TEST(HostLayout, AChainOfAnyLengthTakesTwoBuffers) {
+  test::Builder build;
+  ValueId value = build.input(2, 3, 4);
+  for (int i = 0; i < 50; ++i) value = build.add(Unary{}, {value});
+  const compile::Plan plan =
+      compile::compile(std::make_shared<const Graph>(build.finish({value})), test::kLarge);
+  EXPECT_EQ(lay_out_host_values(plan).elements, (std::vector<std::int64_t>{24, 24}));
+}
+
+TEST(Budget, GivesUpWorkersThenBatchThenRefuses) {
+  const MemoryNeeds memory{1000, 100, "fc6", 900};
+  const auto fit = [&](std::uint64_t limit, bool fixed = false) {
+    const Concurrency got = fit_in_memory(memory, {.batch = 4, .workers = 3}, fixed, limit);
+    return std::pair<int, int>(got.batch, got.workers);
+  };
+  EXPECT_EQ(fit(2200), std::pair(4, 3));
+  EXPECT_EQ(fit(2199), std::pair(4, 2));
+  EXPECT_EQ(fit(1399), std::pair(2, 1));
+  EXPECT_EQ(fit(1100), std::pair(1, 1));
+  EXPECT_TRUE(fails([&] { fit(1099); }, ErrorCode::limit_exceeded, {"\"fc6\" needs 900 B"}));
+  EXPECT_TRUE(fails([&] { fit(1399, true); }, ErrorCode::limit_exceeded, {"lower --batch"}));
+}
+
+TEST(Budget, NamesTheLargestLayerOfAnOutline) {
+  test::Builder build;
+  const ValueId map = build.conv(build.input(1, 32, 32), 8, square(3));
+  const ValueId flat = build.add(Reshape{{1, 8192}}, {map});
+  const ValueId dense = build.add(Gemm{100, build.uniform(819'200, -1, 1)}, {flat});
+  const auto graph = std::make_shared<const Graph>(
+      quantize::outline(build.finish({dense}), quantize::ActivationWidth::narrow));
+
+  execute::Setup setup = setup_on("emu");
+  const MemoryNeeds memory = prepare(graph, setup).memory;
+  EXPECT_EQ(memory.largest_layer, graph->nodes.back().name);
+  EXPECT_EQ(memory.largest_layer_bytes, 4 * (819'200 + 100));
+  setup.memory_limit = 3'000'000;
+  EXPECT_TRUE(fails([&] { prepare(graph, setup); }, ErrorCode::limit_exceeded, {"3.1 MiB"}));
+}
+
+class AvailableMemory : public ::testing::Test {
+ protected:
+  AvailableMemory() { put("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:  4000 kB\n"); }
+
+  void put(std::string_view name, std::string_view text) {
+    std::filesystem::create_directories((root_ / name).parent_path());
+    write_file(root_ / name, bytes_of(text));
+  }
+
+  [[nodiscard]] std::uint64_t available() const { return available_memory(root_.path()); }
+
+ private:
+  test::TemporaryFolder root_;
+};
+
+TEST_F(AvailableMemory, IsTheMachinesOutsideAnyLimit) {
+  put("proc/self/cgroup", "0::/job\n");
+  put("sys/fs/cgroup/job/memory.max", "max\n");
+  EXPECT_EQ(available(), 4'096'000U);
+}
+
+TEST_F(AvailableMemory, HeedsAnEnclosingGroupButNotItsPageCache) {
+  put("proc/self/cgroup", "0::/slice/job\n");
+  put("sys/fs/cgroup/slice/job/memory.max", "3000000\n");
+  put("sys/fs/cgroup/slice/memory.max", "1000000\n");
+  put("sys/fs/cgroup/slice/memory.current", "900000\n");
+  put("sys/fs/cgroup/slice/memory.stat", "anon 1\ninactive_file 300000\nactive_file 200000\n");
+  EXPECT_EQ(available(), 600'000U);
+}
+
+TEST_F(AvailableMemory, HeedsVersionOneInAContainer) {
+  put("proc/self/cgroup", "5:cpu:/other\n4:memory:/docker/unmounted\n");
+  put("sys/fs/cgroup/memory/memory.limit_in_bytes", "500000\n");
+  put("sys/fs/cgroup/memory/memory.usage_in_bytes", "100000\n");
+  EXPECT_EQ(available(), 400'000U);
+}
+
+}  // namespace
+}  // namespace ferry::execute
