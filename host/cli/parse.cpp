@@ -226,6 +226,10 @@ void Command::preprocessing_options() {
     const auto kind = parse_choice<Interpolation>(given, {"nearest", "bilinear", "bicubic"});
     adjust([kind](Preprocessing& steps) { steps.interpolation = kind; });
   });
+  option("--depth", "8|16", "16 keeps all the bits of pictures that have them", [this](Text given) {
+    const int depth = parse_choice<bool>(given, {"8", "16"}) ? 16 : 8;
+    adjust([depth](Preprocessing& steps) { steps.depth = depth; });
+  });
   option("--antialias", "on|off", "Shrink as Pillow does, or as OpenCV does", [this](Text given) {
     const bool on = parse_choice<bool>(given, {"off", "on"});
     adjust([on](Preprocessing& steps) { steps.antialias = on; });

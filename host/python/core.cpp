@@ -170,7 +170,8 @@ void bind_options(nb::module_& module) {
       .def_rw("bgr", &Preprocessing::bgr)
       .def_rw("scale", &Preprocessing::scale)
       .def_rw("mean", &Preprocessing::mean)
-      .def_rw("deviation", &Preprocessing::deviation);
+      .def_rw("deviation", &Preprocessing::deviation)
+      .def_rw("depth", &Preprocessing::depth);
   nb::class_<Options>(module, "Options")
       .def(nb::init<>())
       .def_rw("device", &Options::device)

@@ -21,8 +21,9 @@ namespace {
 
 using Rows = std::vector<TruthRow>;
 using Notes = std::vector<std::string>;
-using RowClasses = std::vector<std::optional<std::int64_t>>;  // For each row; none if it is ignored.
-using Pairing = std::vector<std::optional<std::size_t>>;   // For each image, its row.
+using RowClasses =
+    std::vector<std::optional<std::int64_t>>;             // For each row; none if it is ignored.
+using Pairing = std::vector<std::optional<std::size_t>>;  // For each image, its row.
 
 std::string place(const TruthRow& row) {
   if (row.line > 0) return fmt::format("line {}", row.line);

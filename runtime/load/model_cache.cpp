@@ -22,10 +22,10 @@ std::string describe(const import::ImportOptions& options) {
 }
 
 std::string describe(const Preprocessing& steps) {
-  return fmt::format("{} {} {} {} {} {} {} {} {} {} {}", steps.resize_shorter, steps.resize_height,
-                     steps.resize_width, steps.crop, steps.crop_rounds_down,
+  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {}", steps.resize_shorter,
+                     steps.resize_height, steps.resize_width, steps.crop, steps.crop_rounds_down,
                      static_cast<int>(steps.interpolation), steps.antialias, steps.bgr, steps.scale,
-                     fmt::join(steps.mean, ","), fmt::join(steps.deviation, ","));
+                     fmt::join(steps.mean, ","), fmt::join(steps.deviation, ","), steps.depth);
 }
 
 }  // namespace

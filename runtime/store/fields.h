@@ -56,7 +56,7 @@ void for_each_field(Empty& /*whole*/, auto& /*record*/, auto& /*visit*/) {}
 
 FERRY_FIELDS(Encoding, bits, zero_point, scales)
 FERRY_FIELDS(Preprocessing, resize_shorter, resize_height, resize_width, crop,
-             crop_rounds_down, interpolation, antialias, bgr, scale, mean, deviation)
+             crop_rounds_down, interpolation, antialias, bgr, scale, mean, deviation, depth)
 
 FERRY_FIELDS(Slide, size, stride, dilation, pad_before, pad_after)
 FERRY_FIELDS(Window, y, x)

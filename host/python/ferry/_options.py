@@ -26,6 +26,7 @@ class Preprocessing:
     scale: float = 1
     mean: tuple[float, float, float] = (0, 0, 0)
     deviation: tuple[float, float, float] = (1, 1, 1)
+    depth: Literal[8, 16] = 8
 
 
 class Options(TypedDict, total=False):
