@@ -1,7 +1,7 @@
 #include "compile/allocation.h"
 
 #include <algorithm>
-#include <set>
+#include <bit>
 #include <vector>
 
 namespace ferry::compile {
@@ -16,33 +16,76 @@ struct Demand {
   std::int64_t image_stride;
 };
 
+/// Words that are taken, as runs that neither overlap nor touch.
+class Runs {
+ public:
+  void add(std::int64_t begin, std::int64_t end) {
+    auto run = begin_by_end_.lower_bound(begin);
+    for (; run != begin_by_end_.end() && run->second <= end; run = begin_by_end_.erase(run)) {
+      begin = std::min(begin, run->second);
+      end = std::max(end, run->first);
+    }
+    begin_by_end_.emplace(end, begin);
+  }
+
+  /// The lowest address from `address` up at which `words` are free.
+  [[nodiscard]] std::int64_t next_gap(std::int64_t address, std::int64_t words) const {
+    auto run = begin_by_end_.upper_bound(address);
+    for (; run != begin_by_end_.end() && run->second < address + words; ++run) address = run->first;
+    return address;
+  }
+
+ private:
+  std::map<std::int64_t, std::int64_t> begin_by_end_;
+};
+
+/// First fit over time. A segment tree of the layers keeps a map that lives long, as each branch of
+/// a wide concatenation does, as cheap as one that does not.
 class Arena {
  public:
-  explicit Arena(std::size_t layers) : taken_(layers) {}
+  explicit Arena(std::size_t layers) : leaves_(std::bit_ceil(layers)), nodes_(2 * leaves_) {}
 
   /// The lowest address that is free for as long as the demand lasts.
   [[nodiscard]] std::int64_t find(const Demand& demand) const {
-    std::set<Block> blocks;
-    for (std::size_t layer = demand.first; layer <= demand.last; ++layer) {
-      blocks.insert(taken_[layer].begin(), taken_[layer].end());
-    }
     std::int64_t address = 0;
-    for (const auto& [begin, end] : blocks) {
-      if (begin - address >= demand.words) break;
-      address = std::max(address, end);
+    for (std::int64_t tried = -1; address != tried;) {
+      tried = address;
+      for_each_node(demand, [&](std::size_t node, bool within) {
+        const Runs& taken = within ? nodes_[node].at_some_time : nodes_[node].throughout;
+        address = taken.next_gap(address, demand.words);
+      });
     }
     return address;
   }
 
   void take(const Demand& demand, std::int64_t address) {
-    for (std::size_t layer = demand.first; layer <= demand.last; ++layer) {
-      taken_[layer].emplace_back(address, address + demand.words);
-    }
+    for_each_node(demand, [&](std::size_t node, bool within) {
+      nodes_[node].at_some_time.add(address, address + demand.words);
+      if (within) nodes_[node].throughout.add(address, address + demand.words);
+    });
   }
 
  private:
-  using Block = std::pair<std::int64_t, std::int64_t>;
-  std::vector<std::vector<Block>> taken_;  // By layer.
+  struct Layers {
+    Runs throughout;
+    Runs at_some_time;
+  };
+
+  /// Calls visit(node, whether its layers all lie within the demand's) down to those that do.
+  template <class Visitor>
+  void for_each_node(const Demand& demand, const Visitor& visit, std::size_t node = 1) const {
+    const std::size_t count = leaves_ / std::bit_floor(node);
+    const std::size_t first = node * count - leaves_;
+    if (first > demand.last || first + count <= demand.first) return;
+    const bool within = first >= demand.first && first + count - 1 <= demand.last;
+    visit(node, within);
+    if (within) return;
+    for_each_node(demand, visit, 2 * node);
+    for_each_node(demand, visit, 2 * node + 1);
+  }
+
+  std::size_t leaves_;
+  std::vector<Layers> nodes_;
 };
 
 /// Largest first, which leaves the fewest gaps.

@@ -1,6 +1,7 @@
 #include "compile/boundary.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <vector>
 
@@ -24,7 +25,19 @@ void check_sizes(const BoundaryLayout& boundary, std::size_t elements, std::size
   }
 }
 
-/// Turns one channel's real values into codes. What is not a number gives code 0.
+void check_finite(const BoundaryLayout& boundary, std::span<const float> values) {
+  int odd = 0;  // Without a branch, so that it is vectorised.
+  for (const float value : values) odd |= std::abs(value) < HUGE_VALF ? 0 : 1;
+  if (odd == 0) return;
+  const auto first =
+      std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
+  fail(ErrorCode::invalid_data,
+       "element {} of \"{}\" is {}, which the device cannot hold\n"
+       "check that the input is within the range that the model is meant for",
+       first - values.begin(), boundary.name, std::isnan(*first) ? "NaN" : "infinite");
+}
+
+/// Turns one channel's real values into codes.
 class Encoder {
  public:
   Encoder(const Encoding& encoding, std::int64_t channel)
@@ -147,6 +160,7 @@ void pack_codes(const BoundaryLayout& boundary, const Codes& code_of, std::uint8
 void pack(const BoundaryLayout& boundary, std::span<const float> values,
           std::span<std::uint8_t> image) {
   check_sizes(boundary, values.size(), image.size());
+  check_finite(boundary, values);
   const std::int64_t pixels = boundary.shape[2] * boundary.shape[3];
   const auto code_of = [&](std::int64_t channel) {
     return [encode = Encoder(boundary.encoding, channel),

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "graph/graph.h"
 
@@ -32,6 +33,7 @@ struct MapShape {
 /// Where and how a value lies in one image's part of a stage's input or output buffer.
 struct BoundaryLayout {
   ValueId value = 0;
+  std::string name;
   Shape shape;  // The value's: 1, C, H, W.
   Encoding encoding;
   std::optional<Fold> fold;
@@ -45,7 +47,7 @@ using PixelValues = std::span<const std::array<float, 256>>;
 
 // `image` is one image's part of the buffer. A wrong size throws, with both numbers.
 
-/// Encodes one NCHW sample.
+/// Encodes one NCHW sample. The device has no code for NaN or infinity, so those throw.
 void pack(const BoundaryLayout& boundary, std::span<const float> values,
           std::span<std::uint8_t> image);
 

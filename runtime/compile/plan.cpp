@@ -71,6 +71,7 @@ DeviceStage device_stage(const Graph& graph, const Partition& partition, std::si
     const Value& value = graph.values[id];
     const MapShape& map = lowering->maps.at(id);
     boundaries.push_back({.value = id,
+                          .name = value.name,
                           .shape = value.shape,
                           .encoding = value.encoding.value(),
                           .fold = fold,

@@ -1,12 +1,14 @@
 // Turns a lowered stage into instructions: tiles, addresses and transfers.
 
 #include <algorithm>
-#include <numeric>
+#include <array>
+#include <vector>
 
 #include "base/assert.h"
 #include "base/integers.h"
 #include "compile/allocation.h"
 #include "compile/plan.h"
+#include "compile/tiling.h"
 #include "isa/geometry.h"
 #include "isa/hazards.h"
 #include "isa/verifier.h"
@@ -15,13 +17,6 @@ namespace ferry::compile {
 namespace {
 
 constexpr std::int64_t kGroupImages = 4;
-
-/// The indexes first + i * step for i < count.
-struct Range {
-  std::int64_t first = 0;
-  std::int64_t count = 1;
-  std::int64_t step = 1;
-};
 
 /// The part of a feature map that one instruction reads or writes.
 struct Box {
@@ -37,48 +32,20 @@ struct Images {
   std::int64_t count;
 };
 
-/// What a mapping's outputs `tile` read of an axis of `extent` inputs, and the axis over just that.
-/// With `sparse`, inputs that every tap steps over are left out.
-std::pair<Range, isa::Axis> reach_of(const AxisMapping& mapping, const Range& tile,
-                                     std::int64_t extent, bool sparse) {
-  const std::int64_t stride = tile.count > 1 ? mapping.stride : 0;
-  const std::int64_t dilation = mapping.taps > 1 ? mapping.dilation : 0;
-  const std::int64_t step = sparse ? std::max<std::int64_t>(1, std::gcd(stride, dilation)) : 1;
-  const std::int64_t start = tile.first * mapping.stride - mapping.padding;
-  const std::int64_t end =
-      std::min(extent, start + (tile.count - 1) * stride + (mapping.taps - 1) * dilation + 1);
-  const std::int64_t padding = divide_up(std::max<std::int64_t>(0, -start), step);
-  const std::int64_t first = start + padding * step;
-  if (first >= end) {  // Nothing but padding.
-    return {{}, {.inputs = 1, .outputs = tile.count, .taps = mapping.taps, .padding = 1}};
-  }
-  const std::int64_t inputs = divide_up(end - first, step);
-  return {{.first = first, .count = inputs, .step = step},
-          {.inputs = inputs,
-           .outputs = tile.count,
-           .taps = mapping.taps,
-           .stride = stride / step,
-           .dilation = dilation / step,
-           .padding = padding}};
-}
+/// The most outputs of a tile.
+struct Tiling {
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+  bool skips_gaps = false;
 
-/// The most inputs that reach_of() gives for any tile of `outputs`.
-std::int64_t most_inputs(AxisMapping mapping, std::int64_t outputs, std::int64_t extent,
-                         bool sparse) {
-  mapping.padding = 0;
-  return reach_of(mapping, {0, outputs}, extent, sparse).first.count;
-}
+  [[nodiscard]] Skipping down() const { return skips_gaps ? Skipping::gaps : Skipping::unread; }
 
-/// The largest n in [1, most] for which `fits`, or 0; `fits` holds up to some n and not beyond.
-template <class Predicate>
-std::int64_t largest_fitting(std::int64_t most, const Predicate& fits) {
-  std::int64_t least = 0;
-  while (least < most) {
-    const std::int64_t middle = (least + most + 1) / 2;
-    fits(middle) ? least = middle : most = middle - 1;
+  /// Skipping single columns would cut bursts to one word, so only the narrowest tiles do it.
+  [[nodiscard]] Skipping across() const {
+    if (columns == 1) return Skipping::unread;
+    return skips_gaps ? Skipping::gaps : Skipping::none;
   }
-  return least;
-}
+};
 
 /// Layers go one image at a time for as long as a pass over the array outlasts a tile's fetch.
 Grouping choose_grouping(const Lowering& lowering, const isa::EngineShape& shape,
@@ -128,7 +95,7 @@ class Scheduler {
     std::int64_t words = shape_.activation_words / 4;
     for (const LoweredLayer& layer : lowering_.layers) {
       for (const Part& part : layer.parts) {
-        words = std::max(words, tile_words(layer, part, 1, 1, [](ValueId) { return true; }));
+        words = std::max(words, tile_words(layer, part, {}, [](ValueId) { return true; }));
       }
       if (words > shape_.activation_words) {
         fail(
@@ -144,17 +111,17 @@ class Scheduler {
   /// The most words that a tile holds of the maps for which `counts`.
   template <class Predicate>
   [[nodiscard]] std::int64_t tile_words(const LoweredLayer& layer, const Part& part,
-                                        std::int64_t rows, std::int64_t columns,
-                                        const Predicate& counts) const {
+                                        const Tiling& tile, const Predicate& counts) const {
     const isa::Blocks blocks(part.op, shape_);
     const MapShape& input = lowering_.maps.at(part.input);
     const auto words = [&](ValueId value, std::int64_t per_plane_set) {
       return counts(value) ? per_plane_set * isa::planes_per_word(lowering_.maps.at(value).wide)
                            : 0;
     };
-    const std::int64_t outputs = blocks.output_words * rows * columns;
-    return words(part.input, blocks.input_words * most_inputs(part.y, rows, input.height, true) *
-                                 most_inputs(part.x, columns, input.width, columns == 1)) +
+    const std::int64_t outputs = blocks.output_words * tile.rows * tile.columns;
+    return words(part.input, blocks.input_words *
+                                 most_inputs(part.y, tile.rows, input.height, tile.down()) *
+                                 most_inputs(part.x, tile.columns, input.width, tile.across())) +
            words(layer.output, outputs) + (layer.residual ? words(*layer.residual, outputs) : 0);
   }
 
@@ -165,65 +132,81 @@ class Scheduler {
     }
   }
 
-  void add_part(const LoweredLayer& layer, const Part& part, const Images& images) {
-    const auto staged_words = [&](std::int64_t rows, std::int64_t columns) {
-      return tile_words(layer, part, rows, columns, [&](ValueId value) {
-        return allocations_.of.at(value).region.has_value();
-      });
-    };
-    const bool staged = staged_words(1, 1) > 0;
-    const bool reusable_weights = isa::Blocks(part.op, shape_).bytes <= shape_.weight_bytes;
-    if (!staged &&
-        (reusable_weights || images.count * part.y.count * part.x.count <= shape_.accumulators)) {
-      return add_tile(layer, part, images, {0, part.y.count}, {0, part.x.count});
-    }
-
-    // Two tiles in the staging area overlap transfers with work. More pixels than accumulators
-    // would gain nothing, and delay the first tile.
-    const auto fits = [&](std::int64_t rows, std::int64_t columns) {
-      return rows * columns <= shape_.accumulators &&
-             2 * staged_words(rows, columns) <= staging_words_;
-    };
-    std::int64_t columns = part.x.count;
-    std::int64_t rows =
-        largest_fitting(part.y.count, [&](std::int64_t n) { return fits(n, columns); });
-    if (rows == 0) {
-      rows = 1;
-      columns = std::max<std::int64_t>(
-          1, largest_fitting(columns, [&](std::int64_t n) { return fits(1, n); }));
-    }
-    for (std::int64_t image = 0; image < images.count; ++image) {
-      for_each_tile(part.y.count, rows, [&](const Range& y) {
-        for_each_tile(part.x.count, columns, [&](const Range& x) {
-          // A tile's boxes are neighbours, so that the last cannot wrap around onto the first.
-          if (staging_used_ + staged_words(y.count, x.count) > staging_words_) staging_used_ = 0;
-          add_tile(layer, part, {images.in_batch + image, images.in_group + image, 1}, y, x);
-        });
-      });
-    }
+  [[nodiscard]] bool is_staged(ValueId value) const {
+    return allocations_.of.at(value).region.has_value();
   }
 
-  /// Even tiles, since a short last one could not hide its weights' fetch.
-  template <class Visitor>
-  static void for_each_tile(std::int64_t extent, std::int64_t most, const Visitor& visit) {
-    const std::int64_t tiles = divide_up(extent, most);
-    for (std::int64_t tile = 0; tile < tiles; ++tile) {
-      const std::int64_t first = extent * tile / tiles;
-      visit(Range{first, extent * (tile + 1) / tiles - first});
+  [[nodiscard]] std::int64_t staged_words(const LoweredLayer& layer, const Part& part,
+                                          const Tiling& tile) const {
+    return tile_words(layer, part, tile, [this](ValueId value) { return is_staged(value); });
+  }
+
+  /// Two tiles in the staging area overlap transfers with work. More pixels than accumulators would
+  /// gain nothing, and delay the first tile.
+  [[nodiscard]] Tiling largest_tile(const LoweredLayer& layer, const Part& part,
+                                    bool skips_gaps) const {
+    const auto fits = [&](std::int64_t rows, std::int64_t columns) {
+      return rows * columns <= shape_.accumulators &&
+             2 * staged_words(layer, part, {rows, columns, skips_gaps}) <= staging_words_;
+    };
+    const std::int64_t rows =
+        largest_fitting(part.y.count, [&](std::int64_t n) { return fits(n, part.x.count); });
+    if (rows > 0) return {rows, part.x.count, skips_gaps};
+    const std::int64_t columns =
+        largest_fitting(part.x.count, [&](std::int64_t n) { return fits(1, n); });
+    return {1, std::max<std::int64_t>(1, columns), skips_gaps};
+  }
+
+  /// Skipping gaps takes more tiles at the edges and shorter bursts, so it must halve the loads, or
+  /// the tiles.
+  [[nodiscard]] Tiling choose_tiling(const LoweredLayer& layer, const Part& part) const {
+    const Tiling plain = largest_tile(layer, part, false);
+    if (!is_staged(part.input) || std::max(part.y.dilation, part.x.dilation) <= 2) return plain;
+    const Tiling gapped = largest_tile(layer, part, true);
+    const auto pixels = [](const Tiling& tile) { return tile.rows * tile.columns; };
+    const bool halves_loads = 2 * staged_words(layer, part, gapped) * pixels(plain) <=
+                              staged_words(layer, part, plain) * pixels(gapped);
+    return halves_loads || pixels(gapped) >= 2 * pixels(plain) ? gapped : plain;
+  }
+
+  void add_part(const LoweredLayer& layer, const Part& part, const Images& images) {
+    const bool reusable_weights = isa::Blocks(part.op, shape_).bytes <= shape_.weight_bytes;
+    if (staged_words(layer, part, {}) == 0 &&
+        (reusable_weights || images.count * part.y.count * part.x.count <= shape_.accumulators)) {
+      return add_tile(layer, part, images, {.count = part.y.count}, {.count = part.x.count}, false);
+    }
+
+    const Tiling tiling = choose_tiling(layer, part);
+    const MapShape& input = lowering_.maps.at(part.input);
+    const auto rows = cut_into_tiles(part.y, tiling.rows, input.height, tiling.down());
+    const auto columns = cut_into_tiles(part.x, tiling.columns, input.width, tiling.across());
+    for (std::int64_t image = 0; image < images.count; ++image) {
+      for (const Range& y : rows) {
+        for (const Range& x : columns) {
+          // A tile's boxes are neighbours, so that the last cannot wrap around onto the first.
+          const std::int64_t words =
+              staged_words(layer, part, {y.count, x.count, tiling.skips_gaps});
+          if (staging_used_ + words > staging_words_) staging_used_ = 0;
+          add_tile(layer, part, {images.in_batch + image, images.in_group + image, 1}, y, x,
+                   tiling.skips_gaps);
+        }
+      }
     }
   }
 
   void add_tile(const LoweredLayer& layer, const Part& part, const Images& images, const Range& y,
-                const Range& x) {
+                const Range& x, bool skips_gaps) {
     isa::Compute op = part.op;
     const isa::Blocks blocks(op, shape_);
     const MapShape& map = lowering_.maps.at(part.input);
     op.images = images.count;
 
-    // Skipping columns would cut bursts to one word, so only the narrowest tiles do it.
-    Box input{part.input, {part.input_word, blocks.input_words}};
-    std::tie(input.y, op.y) = reach_of(part.y, y, map.height, true);
-    std::tie(input.x, op.x) = reach_of(part.x, x, map.width, x.count == 1);
+    const Tiling tile{y.count, x.count, skips_gaps};
+    const Reach down = reach_of(part.y, y, map.height, tile.down());
+    const Reach across = reach_of(part.x, x, map.width, tile.across());
+    const Box input{part.input, {part.input_word, blocks.input_words}, down.inputs, across.inputs};
+    op.y = down.axis;
+    op.x = across.axis;
     op.input = view_of(input, images);
     transfer(isa::Opcode::load, input, images, op.input);
 
@@ -267,14 +250,14 @@ class Scheduler {
   /// A box on the chip: where it is allocated, or in newly taken words of the staging area.
   isa::View view_of(const Box& box, const Images& images) {
     const isa::View allocated = allocated_view(box, images);
-    if (!allocations_.of.at(box.value).region) return allocated;
-    const std::int64_t pixels = box.y.count * box.x.count;
+    if (!is_staged(box.value)) return allocated;
+    const std::int64_t pixels = box.y.size() * box.x.size();
     const std::int64_t address = shape_.activation_words - staging_words_ + staging_used_;
     staging_used_ += box.words.count * isa::planes_per_word(allocated.wide) * pixels;
     FERRY_ASSERT(staging_used_ <= staging_words_);
     return {.address = address,
             .pixel_stride = 1,
-            .row_stride = box.x.count,
+            .row_stride = box.x.size(),
             .plane_stride = pixels,
             .wide = allocated.wide};
   }
@@ -284,22 +267,40 @@ class Scheduler {
     const std::optional<isa::Region> region = allocations_.of.at(box.value).region;
     if (!region) return;
     const isa::View on_card = allocated_view(box, images);
-    isa::Transfer op{
-        .opcode = opcode,
-        .region = *region,
-        .offset = on_card.address,
-        .address = staged.address,
-        .words = 1,
-        .inner = {box.x.count, on_card.pixel_stride},
-        .middle = {box.y.count, on_card.row_stride},
-        .outer = {box.words.count * isa::planes_per_word(on_card.wide), on_card.plane_stride}};
+    const std::int64_t width = lowering_.maps.at(box.value).width;
+    const std::array<isa::Loop, 5> nest = {
+        {{box.x.count, on_card.pixel_stride},
+         {box.x.segments, box.x.segment_step},
+         {box.y.count, on_card.row_stride},
+         {box.y.segments, box.y.segment_step * width},
+         {box.words.count * isa::planes_per_word(on_card.wide), on_card.plane_stride}}};
+
     // Long runs make long bursts.
-    for (isa::Loop* loop : {&op.inner, &op.middle, &op.outer}) {
-      if (loop->count > 1 && loop->stride != op.words) break;
-      op.words *= loop->count;
-      *loop = {1, 0};
+    std::int64_t words = 1;
+    std::vector<isa::Loop> loops;
+    for (const isa::Loop& loop : nest) {
+      if (loop.count == 1) continue;
+      if (loops.empty() && loop.stride == words) {
+        words *= loop.count;
+      } else {
+        loops.push_back(loop);
+      }
     }
-    result_.program.instructions.emplace_back(op);
+    // An instruction has three loops. Segments are runs, so at most one is left over.
+    FERRY_ASSERT(loops.size() <= 4);
+    loops.resize(4, {.count = 1});
+    const std::int64_t each = words * loops[0].count * loops[1].count * loops[2].count;
+    for (std::int64_t i = 0; i < loops[3].count; ++i) {
+      result_.program.instructions.emplace_back(
+          isa::Transfer{.opcode = opcode,
+                        .region = *region,
+                        .offset = on_card.address + i * loops[3].stride,
+                        .address = staged.address + i * each,
+                        .words = words,
+                        .inner = loops[0],
+                        .middle = loops[1],
+                        .outer = loops[2]});
+    }
   }
 
   isa::EngineShape shape_;

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/assert.h"
 #include "emulator/compute.h"
 #include "emulator/dispatch.h"
 #include "isa/geometry.h"
@@ -18,6 +19,7 @@ void run_transfer(const isa::Transfer& op, std::int64_t lanes, const isa::Region
                   std::uint8_t* memory) {
   isa::for_each_run(op, [&](std::int64_t offset, std::int64_t address) {
     std::uint8_t* on_chip = memory + address * lanes;
+    FERRY_ASSERT((offset + op.words) * lanes <= std::ssize(regions.readable(op.region)));
     if (op.opcode == isa::Opcode::load) {
       std::memcpy(on_chip, &regions.readable(op.region)[offset * lanes], op.words * lanes);
     } else {

@@ -9,7 +9,10 @@
 #include "base/thread_pool.h"
 #include "isa/program.h"
 
-// The tuned implementation of the instruction set. It gives the reference's bytes.
+// The tuned implementation of the instruction set. It gives the reference's bytes, and sees only
+// what a card would: a program, its constants and its regions. Both of the first two are sealed, so
+// they are translated once (Weights, Translation) into the form that suits this CPU, and a Core
+// runs that.
 
 namespace ferry::emulator {
 

@@ -8,6 +8,12 @@
 
 #include "isa/description.h"
 
+// A program is all that the engine is told: instructions, and the sizes of the regions of card
+// memory that they may touch. Loads, computations and stores run on three queues at once, ordered
+// only by each instruction's waits. The reference, the emulator and the RTL must give the same
+// bytes for every program that the verifier accepts. docs/instruction-set.md says what each
+// instruction does.
+
 namespace ferry::isa {
 
 using Instruction = std::variant<Transfer, Compute>;

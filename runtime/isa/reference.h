@@ -5,6 +5,9 @@
 
 #include "isa/program.h"
 
+// The instruction set's meaning, written for reading and not for speed. Where the emulator or the
+// RTL differs from it, they are wrong.
+
 namespace ferry::isa {
 
 /// The output code for one sum. `residual` is a code; it is ignored unless op.add_residual.

@@ -8,6 +8,10 @@
 #include "isa/description.h"
 #include "overlay/xclbin.h"
 
+// An overlay is an xclbin that holds compute units of Ferry's engine. Its metadata gives their
+// shape and their memory banks, which is all that the compiler and the back ends need to know of a
+// card.
+
 namespace ferry::overlay {
 
 /// What emulation uses unless told otherwise.

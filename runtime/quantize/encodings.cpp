@@ -9,6 +9,20 @@ namespace {
 /// 16 bits can spare two for values beyond those that calibration saw.
 constexpr float kWideHeadroom = 4;
 
+/// The host's values may each have a unit of their own, so that a narrow channel is not an idle
+/// one.
+void keep_narrow_channels(const Range& seen, Encoding& encoding) {
+  constexpr float kMostSpare = 8;
+  const auto above = static_cast<float>(encoding.largest_code() - encoding.zero_point);
+  const auto below = static_cast<float>(std::max(encoding.zero_point, 1));
+  const float spare = kMostSpare * (encoding.bits == 16 ? kWideHeadroom : 1);
+  for (std::size_t channel = 0; channel < encoding.scales.size(); ++channel) {
+    const float own = std::max(seen.highest[channel] / above, -seen.lowest[channel] / below);
+    if (own < 0x1p-60F || encoding.scales[channel] <= spare * own) continue;
+    encoding.scales[channel] = std::exp2(std::ceil(std::log2(own * spare / kMostSpare)));
+  }
+}
+
 Encoding fit(const Range& seen, int bits, const Clip& bounds) {
   const float headroom = bits == 16 ? kWideHeadroom : 1;
   const float lowest =
@@ -72,7 +86,9 @@ Encodings choose_encodings(const std::vector<place::Layer>& layers, const Ranges
   };
   for (const place::Layer& layer : layers) {
     for (const ValueId id : layer.operands()) {
-      if (!encodings.contains(id)) encodings[id] = fitted(id, {});
+      if (encodings.contains(id)) continue;
+      encodings[id] = fitted(id, {});
+      keep_narrow_channels(ranges.at(id), encodings[id]);
     }
     std::optional<Encoding> inherited = inherit(layer, encodings);
     encodings[layer.output] =

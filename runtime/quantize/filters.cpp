@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "base/fail.h"
+#include "base/assert.h"
 
 namespace ferry::quantize {
 namespace {
@@ -93,6 +93,7 @@ float choose_scale(std::span<const float> weights, std::int64_t taps, float bias
 }  // namespace
 
 Filters round_filters(const Filters& filters, const Encoding& input, ThreadPool& pool) {
+  FERRY_ASSERT(filters.integers.empty() && std::ssize(input.scales) % filters.groups == 0);
   const Geometry geometry(filters, filters.weights.size(), input);
   const bool keep_scales =
       !filters.scales.empty() && std::ranges::equal(input.scales.begin() + 1, input.scales.end(),

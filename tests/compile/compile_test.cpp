@@ -129,6 +129,20 @@ TEST(Compiler, WideDilationsAndWindowsFitASmallMemory) {
   expect_right_on_every_shape(b.finish({b.add(Upsample{30, 30}, {pooled}), x}), 1);
 }
 
+TEST(Compiler, WindowsWithGapsAreRight) {
+  for (int seed = 0; seed < 12; ++seed) {
+    Builder b(seed);
+    const auto slide = [&](std::int64_t extent) {
+      const std::int64_t size = b.between(2, 3);
+      const std::int64_t dilation = b.between(3, (extent - 1) / (size - 1));
+      return Slide{size, b.between(1, 2), dilation, b.between(0, 2 * dilation),
+                   b.between(0, dilation)};
+    };
+    const ValueId x = b.input(40, 24, 90);
+    expect_right_on_every_shape(b.finish({b.conv(x, 3, {slide(24), slide(90)})}), 1);
+  }
+}
+
 compile::Plan plan_of(const Graph& graph, const isa::EngineShape& shape) {
   return compile::compile(
       std::make_shared<const Graph>(quantize::outline(graph, quantize::ActivationWidth::narrow)),
@@ -151,6 +165,18 @@ TEST(Compiler, ALargeImageGoesThroughScratch) {
   EXPECT_EQ(compile::schedule(plan, std::get<compile::DeviceStage>(plan.stages[0]), 1)
                 .program.sizes.scratch,
             stem_and_pool);
+}
+
+TEST(Compiler, AWideDilationTakesNoMoreInstructionsThanANarrowOne) {
+  const auto instructions = [](std::int64_t dilation) {
+    Builder b;
+    const Window window{{}, {.size = 3, .dilation = dilation, .pad_before = 2 * dilation}};
+    const compile::Plan plan =
+        plan_of(b.finish({b.conv(b.input(40, 1, 20000), 3, window)}), kLarge);
+    return compile::schedule(plan, std::get<compile::DeviceStage>(plan.stages[0]), 1)
+        .program.instructions.size();
+  };
+  EXPECT_LT(instructions(8192), 2 * instructions(32));
 }
 
 TEST(Compiler, ParallelBranchesShareTheirCrossings) {

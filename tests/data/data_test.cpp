@@ -172,7 +172,7 @@ TEST_F(Data, TruthNeverShiftsSilently) {
   EXPECT_EQ(truth("a.jpg 1\n", {2}), (Numbers{1}));
   EXPECT_TRUE(noted("no row for 1 of the images"));
   EXPECT_EQ(truth("a.jpg 1\nb.jpg 0\n", {1001}), (Numbers{1, 0}));
-  EXPECT_TRUE(noted("--label-offset 1"));
+  EXPECT_TRUE(noted("`label_offset` = \"1\""));
 }
 
 TEST_F(Data, TruthTellsImagesOfOneNameApart) {

@@ -222,7 +222,7 @@ TEST_P(Card, ABusyCardIsNamedOrLeftOut) {
 
 TEST_P(Card, NoCardIsOneMessage) {
   ON_VIRTUAL_CARD("--cards 0");
-  EXPECT_TRUE(refused("", {"no Alveo card", "--device emu"}));
+  EXPECT_TRUE(refused("", {"no Alveo card", "`device` = \"emu\""}));
   const Device fallback = open_device("auto");
   EXPECT_EQ(fallback.kind(), "emu");
   EXPECT_HOLDS(fallback.reason(), "no Alveo card");

@@ -200,7 +200,7 @@ TEST_F(Conformance, DroppedJobsDoNotDisturbLaterOnes) {
 TEST_F(Conformance, AMissedDeadlineFailsOnlyItsJob) {
   const Loaded loaded(device, 6);
   EXPECT_TRUE(fails([&] { (void)loaded.submit(unit, std::chrono::nanoseconds(1)).wait(); },
-                    ErrorCode::timeout, {unit.name(), "--timeout"}));
+                    ErrorCode::timeout, {unit.name(), "`timeout`"}));
   EXPECT_TRUE(loaded.runs_on(device.units()[1]));
   ASSERT_TRUE(eventually([&] { return !unit.trouble(); }));
   EXPECT_EQ(device.quarantined_bytes(), 0);

@@ -143,7 +143,7 @@ TEST_F(Ownership, AHungUnitIsSetAsideAndItsQueueReleased) {
 }
 
 TEST_F(Ownership, ALateUnitComesBack) {
-  EXPECT_TRUE(ends_with(submit_held(1ms), ErrorCode::timeout, "--timeout"));
+  EXPECT_TRUE(ends_with(submit_held(1ms), ErrorCode::timeout, "`timeout`"));
   EXPECT_TRUE(unit().trouble());
   script->hold = false;
   ASSERT_TRUE(eventually([&] { return !unit().trouble(); }));

@@ -97,7 +97,8 @@ TEST(Budget, GivesUpWorkersThenBatchThenRefuses) {
   EXPECT_EQ(fit(1399), std::pair(2, 1));
   EXPECT_EQ(fit(1100), std::pair(1, 1));
   EXPECT_TRUE(fails([&] { fit(1099); }, ErrorCode::limit_exceeded, {"\"fc6\" needs 900 B"}));
-  EXPECT_TRUE(fails([&] { fit(1399, true); }, ErrorCode::limit_exceeded, {"lower --batch"}));
+  EXPECT_TRUE(
+      fails([&] { fit(1399, true); }, ErrorCode::limit_exceeded, {"lower the option `batch`"}));
 }
 
 TEST(Budget, NamesTheLargestLayerOfAnOutline) {

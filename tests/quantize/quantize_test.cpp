@@ -6,6 +6,7 @@
 #include "compile/harness.h"
 #include "cpu/run.h"
 #include "place/layers.h"
+#include "quantize/bias_correction.h"
 #include "quantize/filters.h"
 #include "quantize/table.h"
 #include "support/support.h"
@@ -111,6 +112,45 @@ TEST(Quantizer, AutomaticPrecisionWidensTheLayerThatHurts) {
   EXPECT_GT(relative_error(run_plan(narrow, kLarge, samples), graph, samples), 0.15);
 }
 
+TEST(Quantizer, AnotherWidthFromATableGivesTheEncodingsOfCalibratingAtIt) {
+  using enum quantize::ActivationWidth;
+  Builder b;
+  const Graph graph =
+      b.finish({b.conv(b.add(Relu{}, {b.conv(b.input(4, 6, 6), 8, square(3))}), 4)});
+  const quantize::Samples samples = samples_for(graph, 4);
+  const auto direct = [&](auto width) {
+    return quantize::calibrate(graph, samples, width, pool());
+  };
+  EXPECT_EQ(quantize::with_width(graph, direct(wide), narrow, pool()).encodings,
+            direct(narrow).encodings);
+  EXPECT_EQ(quantize::with_width(graph, direct(narrow), wide, pool()).encodings,
+            direct(wide).encodings);
+  EXPECT_EQ(direct(narrow).ranges.size(), graph.values.size());
+}
+
+// The float convolution is the reference: with no bias, its mean is the taps' means times its
+// weights.
+TEST(Quantizer, TapMeansGiveAConvolutionsMean) {
+  for (const bool transposed : {false, true}) {
+    Builder b;
+    const Window window{{3, 2, 1, 1, 0}, {2, 1, 3, 2, 1}};
+    const ValueId x = b.input(3, 7, 6);
+    Filters filters = b.filters(x, 1, window, 1);
+    filters.bias = std::vector<float>{0};
+    const Graph graph = b.finish({b.add(
+        transposed ? Operator(ConvTranspose{window, filters}) : Conv{window, filters}, {x})});
+    const Tensors input = {b.uniform(126, 0, 1)};
+    const std::vector<float> output = cpu::run_graph(graph, input, pool())[0];
+    const auto layers =
+        place::find_layers(quantize::outline(graph, quantize::ActivationWidth::narrow));
+    const std::vector<double> means = quantize::tap_means(graph, layers.at(0), input[0], pool());
+    EXPECT_NEAR(
+        std::inner_product(means.begin(), means.end(), filters.weights.begin(), 0.0),
+        std::accumulate(output.begin(), output.end(), 0.0) / static_cast<double>(output.size()),
+        1e-6);
+  }
+}
+
 TEST(Quantizer, KeepsTheScalesOfAModelQuantisedElsewhere) {
   Builder b;
   const ValueId x = b.input(2, 1, 1);
@@ -123,7 +163,7 @@ TEST(Quantizer, KeepsTheScalesOfAModelQuantisedElsewhere) {
   const ValueId y = b.add(Conv{{}, filters}, {x});
   Graph graph = b.finish({b.add(MaxPool{}, {y})});
   EXPECT_TRUE(fails([&] { quantize::quantize(graph, {}, pool()); }, ErrorCode::invalid_data,
-                    {"input0", "--calibrate"}));
+                    {"input0", "`calibrate`"}));
 
   graph.values[x].encoding = Encoding{8, 100, {0.5F, 0.5F}};
   graph.values[y].encoding = Encoding{8, 7, {0.125F}};
@@ -149,7 +189,8 @@ quantize::CalibrationTable read_text(const std::string& text) {
 }
 
 TEST(Table, ReadsVersionOneAlsoAsWindowsSavesIt) {
-  const quantize::Calibration expected{{{"conv 1%", {16, 300, {0.75F, 2}}}}, {{"b", {-0.5F}}}};
+  const quantize::Calibration expected{
+      {{"conv 1%", {16, 300, {0.75F, 2}}}}, {{"b", {-0.5F}}}, {}, Edition::first};
   for (const char* text : {"ferry-calibration 1\nweights \"ab\"\nencoding \"conv%201%25\" 16 300 2 "
                            "-2 3 8\nbias \"b\" 1 -1 -1\nend\n",
                            "\xEF\xBB\xBF"
@@ -162,8 +203,10 @@ TEST(Table, ReadsVersionOneAlsoAsWindowsSavesIt) {
 
 TEST(Table, KeepsEveryBitOfNumbersAndNames) {
   const TemporaryFolder folder;
-  const quantize::Calibration calibration{{{"\xff\n\"", {8, 0, {0.1F, 1e-20F, 3e38F}}}},
-                                          {{"", {0, -1e-45F, 1 / 3.F}}}};
+  const quantize::Calibration calibration{
+      {{"\xff\n\"", {8, 0, {0.1F, 1e-20F, 3e38F}}}},
+      {{"", {0, -1e-45F, 1 / 3.F}}},
+      {{"r", {{-0.1F, 0}, {1e-45F, 1e30F}, {-1e-3F, 1 / 3.F}}}}};
   quantize::write_calibration_table(folder / "a", {"", calibration});
   EXPECT_TRUE(quantize::is_calibration_table(folder / "a"));
   EXPECT_FALSE(quantize::is_calibration_table(folder.path()));
@@ -195,7 +238,9 @@ TEST(Table, NamesWhatIsWrongAndWhere) {
         fails([&] { read_text(bad.first); }, ErrorCode::invalid_data, {"net.table", bad.second}));
   }
   EXPECT_TRUE(
-      fails([] { read_text("ferry-calibration 2\n"); }, ErrorCode::unsupported, {"version 2"}));
+      fails([] { read_text("ferry-calibration 3\n"); }, ErrorCode::unsupported, {"version 3"}));
+  EXPECT_TRUE(fails([] { read_text("ferry-calibration 2\nedition 9\n"); }, ErrorCode::unsupported,
+                    {"edition 9"}));
 }
 
 }  // namespace

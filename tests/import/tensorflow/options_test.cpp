@@ -79,12 +79,12 @@ TEST_F(Typed, WrongOptionsAreNamed) {
   constexpr ErrorCode kWrong = ErrorCode::invalid_argument;
   EXPECT_TRUE(
       refused(kChain, kWrong, {"net.pbtxt", "no node \"net\"", "net/c"}, {.outputs = {"net"}}));
-  EXPECT_TRUE(refused(kChain, kWrong, {"\"net/a\"", "--input-shape"}, {.inputs = {"net/a"}}));
+  EXPECT_TRUE(refused(kChain, kWrong, {"\"net/a\"", "`input_shapes`"}, {.inputs = {"net/a"}}));
   EXPECT_TRUE(refused(kChain, kWrong, {"no output depends on \"net/c\""},
                       {.inputs = {"net/c"}, .outputs = {"net/a"}}));
   EXPECT_TRUE(refused(kChain, kWrong, {"\"net/a:1\""}, {.outputs = {"net/a:1"}}));
   EXPECT_TRUE(refused(placeholder("x", {-1, -1, -1, 3}) + node("y", "Relu", {"x"}), kWrong,
-                      {"?x?x3", "--input-shape"}));
+                      {"?x?x3", "`input_shapes`"}));
 }
 
 TEST_F(Typed, AllUnsupportedNodesAreListedAtOnceAndCanBeCutOff) {
@@ -94,7 +94,7 @@ TEST_F(Typed, AllUnsupportedNodesAreListedAtOnceAndCanBeCutOff) {
                            node("more", "Cumsum", {"sums"});
   EXPECT_TRUE(refused(text, ErrorCode::unsupported,
                       {"5 of its nodes", "DecodeJpeg: \"jpeg\"", "TopKV2: \"best\"",
-                       "Cumsum: \"sums\", \"more\"", "--output-node"}));
+                       "Cumsum: \"sums\", \"more\"", "`output_nodes`"}));
   EXPECT_EQ(run(text, {.input_shapes = {{"", {1, 2}}}, .inputs = {"jpeg"}, .outputs = {"relu"}}),
             (Tensors{{0, 2}}));
 }
@@ -180,7 +180,7 @@ TEST_F(Typed, DamageIsNamed) {
 TEST_F(Typed, ASmallFileCannotAskForMuchMemory) {
   EXPECT_TRUE(refused(
       kX + constant("w", {2, 500'000'000}, "float_val: 1") + node("y", "MatMul", {"x", "w"}),
-      ErrorCode::limit_exceeded, {"\"w\"", "--max-memory"}, {.memory_limit = 1 << 30}));
+      ErrorCode::limit_exceeded, {"\"w\"", "`max_memory`"}, {.memory_limit = 1 << 30}));
   EXPECT_TRUE(refused(kX + node("y", "f", {"x"}) +
                           "library { function { signature { name: 'f' input_arg { name: 'a' } } "
                           "node_def { name: 'again' op: 'f' input: 'a' } } }",
