@@ -14,6 +14,7 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "cache/checksum.h"
+#include "hub/refusals.h"
 
 namespace ferry::hub {
 namespace fs = std::filesystem;
@@ -84,8 +85,8 @@ class PartialFile {
   off_t size_;
 };
 
-HttpResponse fetch_rest(const Download& job, PartialFile& partial, const Progress& progress) {
-  HttpRequest request = job.request;
+HttpResponse fetch_rest(const Download& job, HttpRequest request, PartialFile& partial,
+                        const Progress& progress) {
   request.from = partial.size();
   const std::string task = fmt::format("downloading {}", job.title);
   std::optional<std::uint64_t> total;
@@ -103,37 +104,20 @@ HttpResponse fetch_rest(const Download& job, PartialFile& partial, const Progres
 void fetch_all(const Download& job, PartialFile& partial, const Progress& progress) {
   constexpr long kNothingInRange = 416;
   off_t furthest = partial.size();
-  for (int failures = 0;;) {
-    const HttpResponse response = fetch_rest(job, partial, progress);
+  for (Backoff backoff(job.attempts, progress);;) {
+    const HttpResponse response = with_or_without_token(
+        job.request,
+        [&](const HttpRequest& request) { return fetch_rest(job, request, partial, progress); });
     if (response.status == kNothingInRange && partial.size() > 0) return;
-    const bool may_pass =
-        !response.failure.empty() || response.status == 429 || response.status >= 500;
-    failures = partial.size() > furthest ? 0 : failures + 1;
+    if (partial.size() > furthest) backoff.forgive();
     furthest = std::max(furthest, partial.size());
-    if (!may_pass || failures == job.attempts) return check_response(response, job.request.url);
-    std::this_thread::sleep_for(std::chrono::milliseconds(250) * failures * failures);
+    const bool may_pass = !response.failure.empty() || is_busy(response);
+    if (!may_pass || !backoff.wait_after(response))
+      return check_response(response, job.request.url);
   }
 }
 
 }  // namespace
-
-void check_response(const HttpResponse& response, const std::string& url) {
-  if (!response.failure.empty()) {
-    fail(ErrorCode::io,
-         "cannot download {}: {}\ncheck the network, https_proxy and HF_ENDPOINT, or give a folder",
-         url, response.failure);
-  }
-  // The hub answers 401 for a repository that does not exist, so as not to reveal private ones.
-  if (response.status == 401 || response.status == 403) {
-    fail(ErrorCode::not_found,
-         "{} is missing, private or gated (HTTP {})\ncheck the name, or set HF_TOKEN", url,
-         response.status);
-  }
-  if (response.status == 404) fail(ErrorCode::not_found, "{} does not exist (HTTP 404)", url);
-  if (response.status < 200 || response.status >= 400) {
-    fail(ErrorCode::io, "cannot download {}: the server answers HTTP {}", url, response.status);
-  }
-}
 
 void download(const Download& job, const Progress& progress) {
   const Descriptor lock = take_lock(job, progress);

@@ -66,6 +66,9 @@ class Exchange {
     const char* redirect = nullptr;
     CURL_FUNCTION(getinfo)(curl_.get(), CURLINFO_REDIRECT_URL, &redirect);
     if (redirect != nullptr) response_.redirect = redirect;
+    curl_off_t seconds = 0;
+    CURL_FUNCTION(getinfo)(curl_.get(), CURLINFO_RETRY_AFTER, &seconds);
+    response_.retry_after = std::max<curl_off_t>(seconds, 0);
     return response_;
   }
 
@@ -105,6 +108,10 @@ class Exchange {
   }
 
   void on_body(std::string_view bytes) {
+    constexpr std::size_t kLongestComplaint = 4096;
+    if (response_.status >= 400) {
+      response_.complaint += bytes.substr(0, kLongestComplaint - response_.complaint.size());
+    }
     if (sink_ == nullptr || (response_.status != 200 && response_.status != 206)) return;
     (*sink_)(response_, {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
   }

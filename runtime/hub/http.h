@@ -20,6 +20,8 @@ struct HttpResponse {
   std::map<std::string, std::string> headers;  // Names in lower case.
   std::string redirect;                        // Where a redirect that was not followed leads.
   std::string failure;                         // Why the exchange did not finish, if it did not.
+  std::string complaint;                       // The start of an error's body.
+  std::int64_t retry_after = 0;                // Seconds, whichever way the header gives the time.
 
   [[nodiscard]] std::string header(const std::string& name) const {
     const auto found = headers.find(name);

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "cache/checksum.h"
+#include "hub/refusals.h"
 
 namespace ferry::hub {
 namespace fs = std::filesystem;
@@ -104,8 +105,12 @@ HttpRequest Hub::request(const PinnedFile& file) const {
 HttpResponse Hub::describe(const PinnedFile& file) const {
   constexpr int kMaxRedirects = 10;
   HttpRequest next = request(file);
+  Backoff backoff(kAttempts, access_.progress);
   for (int redirects = 0;; ++redirects) {
-    HttpResponse response = http_head(next);
+    HttpResponse response = with_or_without_token(next, http_head);
+    while (is_busy(response) && backoff.wait_after(response)) {
+      response = with_or_without_token(next, http_head);
+    }
     if (!response.redirect.starts_with("http") || !response.header("x-linked-etag").empty() ||
         redirects == kMaxRedirects) {
       return response;
@@ -192,8 +197,9 @@ std::optional<fs::path> Hub::fetch_if_any(const std::string& repository, const s
   if (is_file(known_missing)) return std::nullopt;
 
   const HttpResponse response = describe(file);
-  if (response.status == 404 && response.header("x-error-code") != "RevisionNotFound") {
-    write_note(known_missing, "");
+  // Every client of the cache believes a marker for good, and any proxy can answer 404.
+  if (response.status == 404 && response.header("x-error-code") == "EntryNotFound") {
+    if (response.header("x-repo-commit") == commit) write_note(known_missing, "");
     return std::nullopt;
   }
   const std::string url = request(file).url;

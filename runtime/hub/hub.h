@@ -33,7 +33,8 @@ class Hub {
   [[nodiscard]] std::string commit(const std::string& repository,
                                    const std::string& revision) const;
 
-  /// Like fetch(), with the checksum that the hub gives. Nothing if the commit has no such file.
+  /// Like fetch(), with the checksum that the hub gives. Nothing if the hub says that the commit
+  /// has no such file; any other 404 is not_found.
   [[nodiscard]] std::optional<std::filesystem::path> fetch_if_any(const std::string& repository,
                                                                   const std::string& commit,
                                                                   const std::string& name) const;

@@ -118,15 +118,22 @@ std::optional<HubId> parse_hub_id(std::string_view name) {
   return id;
 }
 
-fs::path fetch_repository(const HubId& id, const Hub& hub) {
+fs::path fetch_repository(const HubId& id, const Hub& hub, const Access& access) {
   const std::string commit = hub.commit(id.repository, id.revision);
   const auto need = [&](const char* name) {
     if (auto file = hub.fetch_if_any(id.repository, commit, name)) return *std::move(file);
     fail(ErrorCode::not_found, "the repository has no {}\ndownload its ONNX file, or export one",
          name);
   };
-  if (!is_timm(read_configuration(need(kConfiguration).parent_path()))) {
-    std::ignore = hub.fetch_if_any(id.repository, commit, "preprocessor_config.json");
+  const fs::path folder = need(kConfiguration).parent_path();
+  if (access.check_configuration) access.check_configuration(folder);
+  if (!is_timm(read_configuration(folder))) {
+    try {
+      std::ignore = hub.fetch_if_any(id.repository, commit, "preprocessor_config.json");
+    } catch (const Error& error) {
+      // A mirror's bare 404 leaves no marker, so offline it is not known that there is none.
+      if (error.code() != ErrorCode::not_found) throw;
+    }
   }
   return need(kWeights);
 }
@@ -168,7 +175,7 @@ LocalModel locate_model(std::string_view name, const Access& access) {
     if (recipe != recipes.end()) return fetch_recipe(*recipe, hub);
     if (!id) fail_unknown(name, recipes);
     return with_context(fmt::format("{} is not a file or folder, and as a Hugging Face id", name),
-                        [&] { return fetch_repository(*id, hub); });
+                        [&] { return fetch_repository(*id, hub, access); });
   };
   if (access.cache == nullptr && (id || recipe != recipes.end())) {
     fail(ErrorCode::not_found,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,8 @@ struct Access {
   /// With none, neither it nor the hub's cache is used, so only files and folders can be found.
   const cache::Cache* cache = nullptr;
   Progress progress;
+  /// Sees the folder of a repository's config.json, and may throw to spare downloading its weights.
+  std::function<void(const std::filesystem::path&)> check_configuration;
 };
 
 /// A model on this machine.

@@ -23,6 +23,8 @@ class MockHub(ThreadingHTTPServer):
         self.revisions = ["main", COMMIT]
         self.token = None
         self.faults = []  # One for each coming download of weights.
+        self.refusals = []  # A status and headers, for each coming request of any kind.
+        self.bare = False  # As a plain mirror, it gives no reason for a 404.
         self.requests = []
         self.released = threading.Event()
         self.stalled = threading.Event()
@@ -53,10 +55,15 @@ class Handler(BaseHTTPRequestHandler):
         path = urlsplit(self.path).path  # A proxy is given the whole address.
         _, owner, name, _, revision, file = path.split("/")
         contents = hub.files.get(f"{owner}/{name}/{file}")
+        if hub.refusals:
+            status, headers = hub.refusals.pop(0)
+            return self.answer(status, **headers)
+        if self.headers["Authorization"] == "Bearer stale":
+            return self.answer(401, X_Error_Message="Invalid credentials in Authorization header")
         if hub.token and self.headers["Authorization"] != f"Bearer {hub.token}":
             return self.answer(401)
         if contents is None or revision not in hub.revisions:
-            return self.answer(404)
+            return self.answer(404, **({} if hub.bare else self.why_missing(owner, name, revision)))
         large = file.endswith(".safetensors")
         if large and hub.storage:
             tag = f'"{sha256(contents)}"'
@@ -66,7 +73,18 @@ class Handler(BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
+    def why_missing(self, owner, name, revision):
+        if not any(file.startswith(f"{owner}/{name}/") for file in self.server.files):
+            return {"X_Error_Code": "RepoNotFound", "X_Error_Message": "Repository not found"}
+        if revision not in self.server.revisions:
+            return {"X_Error_Code": "RevisionNotFound"}
+        return {"X_Error_Code": "EntryNotFound", "X_Repo_Commit": COMMIT}
+
     def send_file(self, contents, fault):
+        if fault == "blocked":
+            body = b'{"error": "Blocked by policy"}'
+            self.answer(451, Content_Length=len(body), Content_Type="application/json")
+            return self.wfile.write(body)
         if fault == "busy":
             return self.answer(503)
         tag = hashlib.sha1(b"blob %d\0" % len(contents) + contents).hexdigest()

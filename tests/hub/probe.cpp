@@ -13,9 +13,11 @@ void probe(const std::vector<std::string>& arguments) {
   const std::string mode = arguments.size() > 1 ? arguments[1] : "";
   const cache::Cache cache = cache::Cache::from_environment();
   std::string weights_progress;
+  std::string asked;
   const auto hear = [&](std::string_view task, std::uint64_t done, std::uint64_t total) {
     if (task.ends_with("safetensors")) weights_progress = fmt::format("{}/{}", done, total);
-    if (!task.starts_with("waiting")) return;
+    if (task.ends_with("as the hub asks")) asked = task;
+    if (!task.starts_with("waiting for")) return;
     fmt::print("waited=yes\n");
     std::fflush(stdout);
   };
@@ -24,6 +26,7 @@ void probe(const std::vector<std::string>& arguments) {
   fmt::print("path={}\nsha256={}\ntable={}\nlabels={}\nnote={}\nprogress={}\n", model.path.string(),
              model.weights_sha256, model.calibration_table.value_or("").string(),
              model.labels.value_or("").string(), model.note, weights_progress);
+  fmt::print("asked={}\n", asked);
 }
 
 }  // namespace

@@ -192,7 +192,7 @@ def test_a_local_folder_needs_no_network(machine):
     assert sorted(path.name for path in machine.folder.iterdir()) == ["mine", "models"]
     found = machine.locate(folder, HF_HUB_OFFLINE="1")
     assert (found["table"], found["labels"]) == (str(machine.table), "")
-    assert "--labels" in found["note"]
+    assert "the option `labels`" in found["note"]
     assert machine.hub.requests == []
 
     (folder / "model.safetensors").write_bytes(WEIGHTS[::-1])
@@ -225,3 +225,79 @@ def test_what_the_hub_lacks(machine):
     machine.storage.faults = ["busy"] * 3
     with pytest.raises(Refused, match="HTTP 503"):
         machine.locate("tiny")
+
+
+@pytest.mark.parametrize(
+    "name, server, headers",
+    [
+        ("acme/copy", "hub", {"Retry_After": "1"}),
+        ("tiny", "hub", {"RateLimit": '"resolvers"; r=0; t=1'}),
+        ("tiny", "storage", {"Retry_After": "1", "RateLimit": '"resolvers";r=9;t=300'}),
+    ],
+)
+def test_it_waits_as_a_429_says(machine, name, server, headers):
+    getattr(machine, server).refusals = [(429, headers)]
+    found = machine.locate(name)
+    assert (found["weights"], found["asked"]) == (WEIGHTS, "waiting 1 s, as the hub asks")
+
+
+@pytest.mark.parametrize("when", ["86400", "Fri, 01 Jan 2100 00:00:00 GMT"])
+@pytest.mark.parametrize("name", ["tiny", "acme/copy"])
+def test_a_wait_of_hours_is_left_to_the_user(machine, name, when):
+    machine.hub.refusals = [(429, {"Retry_After": when, "X_Error_Message": "Slow down"})]
+    with pytest.raises(Refused, match=r"HTTP 429: Slow down\ntry again in \d{5,} s"):
+        machine.locate(name)
+    assert len(machine.hub.requests) == 1
+
+
+def markers(machine):
+    return [path.name for path in machine.folder.glob("hf/hub/*/.no_exist/*/*")]
+
+
+@pytest.mark.parametrize(
+    "headers", [{}, {"X_Error_Code": "RepoNotFound"}, {"X_Error_Code": "EntryNotFound"}], ids=str
+)
+def test_a_passing_404_is_not_remembered(machine, headers):
+    machine.hub.refusals = [(404, headers)]
+    with pytest.raises(Refused):
+        machine.locate(f"acme/copy@{COMMIT}")
+    assert markers(machine) == []
+    assert machine.locate(f"acme/copy@{COMMIT}")["weights"] == WEIGHTS
+
+
+@pytest.mark.parametrize("bare", [False, True])
+def test_a_repository_with_no_preprocessor_works_offline_too(machine, bare):
+    machine.hub.bare = bare
+    del machine.hub.files["acme/named/preprocessor_config.json"]
+    assert machine.locate("acme/named")["weights"] == WEIGHTS[1:]
+    assert markers(machine) == ([] if bare else ["preprocessor_config.json"])
+    assert machine.locate("acme/named", "offline")["weights"] == WEIGHTS[1:]
+
+
+@pytest.mark.parametrize("name", ["tiny", "acme/copy"])
+def test_a_stale_token_stops_only_private_files(machine, name):
+    machine.hub.token = "secret"
+    with pytest.raises(Refused, match="(?s)Invalid credentials.*HF_TOKEN"):
+        machine.locate(name, HF_TOKEN="stale")
+    machine.hub.token = None
+    assert machine.locate(name, HF_TOKEN="stale")["weights"] == WEIGHTS
+
+
+def test_the_servers_message_is_shown_as_text(machine):
+    machine.hub.refusals = [(403, {"X_Error_Message": "Accept the \x1b[2J licence"})]
+    with pytest.raises(Refused, match=r"HTTP 403: Accept the \\x1b\[2J licence"):
+        machine.locate("acme/copy")
+    machine.storage.faults = ["blocked"]
+    with pytest.raises(Refused, match="HTTP 451: Blocked by policy"):
+        machine.locate("tiny")
+
+
+@pytest.mark.parametrize(
+    "configuration", [{"architecture": "vit_base_patch16_224"}, {"model_type": "vit"}], ids=str
+)
+def test_an_unknown_architecture_is_refused_before_its_weights(machine, ferry, configuration):
+    machine.hub.files["acme/copy/config.json"] = json.dumps(configuration).encode()
+    ferry.environment = machine.env
+    error = ferry.error("inspect", "acme/copy", "-d", "emu")
+    assert '"vit' in error and "ONNX" in error
+    assert {Path(request.path).name for request in machine.hub.requests} == {"config.json"}
