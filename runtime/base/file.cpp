@@ -12,7 +12,9 @@
 #include <system_error>
 
 #include "base/fail.h"
+#include "base/input_file.h"
 #include "base/integers.h"
+#include "base/pages.h"
 #include "base/poison.h"
 
 namespace ferry::inline base {
@@ -30,6 +32,29 @@ Descriptor open_to_read(const fs::path& path, int flags, struct stat& status) {
 
 std::string link_to(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
 
+/// Memory that a file's bytes are about to fill.
+class Copy {
+ public:
+  explicit Copy(std::size_t size) : pages_(size) {
+    // Only a hint. Faults on small pages would cost more than the copying does.
+    ::madvise(bytes().data(), size, MADV_HUGEPAGE);
+    ASAN_POISON_MEMORY_REGION(bytes().data() + size, slack());
+  }
+  ~Copy() { ASAN_UNPOISON_MEMORY_REGION(bytes().data() + bytes().size(), slack()); }
+  Copy(const Copy&) = delete;
+  Copy& operator=(const Copy&) = delete;
+
+  [[nodiscard]] std::span<std::uint8_t> bytes() const { return pages_.span(); }
+
+ private:
+  /// The rest of the last page is readable, and would hide a parser's overrun.
+  [[nodiscard]] std::size_t slack() const {
+    return round_up(bytes().size(), static_cast<std::size_t>(::getpagesize())) - bytes().size();
+  }
+
+  Pages pages_;
+};
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -42,26 +67,52 @@ void fail_file(const fs::path& path, std::string_view action) {
        action, std::generic_category().message(cause));
 }
 
-SharedBytes map_file(const fs::path& path) {
-  struct stat status {};
-  // Without O_NONBLOCK, opening a pipe would wait for a writer before it could be refused.
-  const Descriptor file = open_to_read(path, O_NONBLOCK, status);
-  if (!S_ISREG(status.st_mode)) {
-    fail(ErrorCode::invalid_data, "{}: is not a regular file", path.string());
+void fail_changed(const fs::path& path) {
+  fail(ErrorCode::io, "{}: changed while it was being read\ntry again once it is written",
+       path.string());
+}
+
+// Without O_NONBLOCK, opening a pipe would wait for a writer before it could be refused.
+InputFile::InputFile(fs::path path)
+    : path_(std::move(path)), file_(open_to_read(path_, O_NONBLOCK, opened_)) {
+  if (!S_ISREG(opened_.st_mode)) {
+    fail(ErrorCode::invalid_data, "{}: is not a regular file", path_.string());
   }
-  const auto size = static_cast<std::size_t>(status.st_size);
-  if (size == 0) return {};
-  void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (start == MAP_FAILED) fail_file(path, "map");
-  // The rest of the last page is readable, and would hide a parser's overrun.
-  const auto* bytes = static_cast<const std::uint8_t*>(start);
-  const std::size_t rest = round_up(size, static_cast<std::size_t>(::getpagesize())) - size;
-  ASAN_POISON_MEMORY_REGION(bytes + size, rest);
-  std::shared_ptr<const void> mapping(start, [=](void* pages) {
-    ASAN_UNPOISON_MEMORY_REGION(bytes + size, rest);
-    ::munmap(pages, size);
-  });
-  return {std::move(mapping), {bytes, size}};
+}
+
+SharedBytes InputFile::read(std::uint64_t offset, std::uint64_t count) const {
+  count = std::min(count, size() - std::min(offset, size()));
+  if (count == 0) return {};
+  const auto copy = with_context(path_.native(), [&] { return std::make_shared<Copy>(count); });
+  for (std::span rest = copy->bytes(); !rest.empty();) {
+    const auto position = static_cast<off_t>(offset + count - rest.size());
+    const ssize_t got = ::pread(file_.get(), rest.data(), rest.size(), position);
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) fail_file(path_, "read");
+    if (got == 0) fail_changed(path_);
+    rest = rest.subspan(got);
+  }
+  // Not ctime: renaming another file over this one changes that, and leaves these bytes alone.
+  struct stat now {};
+  if (::fstat(file_.get(), &now) != 0) fail_file(path_, "read");
+  if (now.st_size != opened_.st_size || now.st_mtim.tv_sec != opened_.st_mtim.tv_sec ||
+      now.st_mtim.tv_nsec != opened_.st_mtim.tv_nsec) {
+    fail_changed(path_);
+  }
+  return {copy, copy->bytes()};
+}
+
+bool file_starts_with(const fs::path& path, std::string_view signature) {
+  try {
+    return text_of(InputFile(path).read(0, signature.size()).span()) == signature;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+SharedBytes map_file(const fs::path& path) {
+  const InputFile file(path);
+  return file.read(0, file.size());
 }
 
 std::string read_file(const fs::path& path, std::uint64_t limit) {

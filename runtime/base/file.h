@@ -32,7 +32,7 @@ class Descriptor {
 /// Throws an Error for errno: "`path`: cannot `action`: reason".
 [[noreturn]] void fail_file(const std::filesystem::path& path, std::string_view action);
 
-/// Maps a regular file, so that only the pages read cost memory.
+/// A copy of a whole regular file, which no later change to it reaches. InputFile reads parts.
 SharedBytes map_file(const std::filesystem::path& path);
 
 /// Reads a file or pipe of at most `limit` bytes.

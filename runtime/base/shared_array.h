@@ -9,7 +9,7 @@
 
 namespace ferry::inline base {
 
-/// Immutable elements that keep their storage alive, be it a vector or a mapped file. Copies are
+/// Immutable elements that keep their storage alive, be it a vector or a file's bytes. Copies are
 /// cheap, and any thread may read them.
 template <class T>
 class SharedArray {

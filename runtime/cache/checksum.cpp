@@ -28,7 +28,7 @@ class Digest {
     return *this;
   }
 
-  /// Reads rather than maps, so that the file never counts as the process's memory.
+  /// In pieces, so that a large file takes no memory.
   Digest& add_file(const fs::path& path) {
     const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (file.get() < 0) fail_file(path, "open");
@@ -115,6 +115,11 @@ std::string file_sha256(const fs::path& path, const Cache* cache) {
                  [&](const fs::path& file) { write_file(file, bytes_of(memo(before, checksum))); });
   }
   return checksum;
+}
+
+std::string file_stamp(const fs::path& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) ? stamp(status) : "";
 }
 
 std::string git_blob_sha1(const fs::path& path) {

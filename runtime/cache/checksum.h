@@ -16,6 +16,9 @@ std::string sha256(std::span<const std::uint8_t> bytes);
 /// A file's SHA-256. With a cache, it is computed again only when the file has changed.
 std::string file_sha256(const std::filesystem::path& path, const Cache* cache = nullptr);
 
+/// Changes whenever the file is written to or replaced. Empty if it is not a regular file.
+std::string file_stamp(const std::filesystem::path& path);
+
 /// What git calls the file, and so the hub too, unless the file is large.
 std::string git_blob_sha1(const std::filesystem::path& path);
 

@@ -88,7 +88,10 @@ Network Loader::quantized() {
   Network network = with_graph(with_context(source_.name(), [&] {
     return quantize::quantize(source_.network().graph, calibration, *setup_.pool);
   }));
-  if (entry) entry->write(network);
+  if (entry) {
+    source_.check_unchanged();  // Or one model's entry might hold another's weights for good.
+    entry->write(network);
+  }
   return with_metadata(std::move(network));
 }
 

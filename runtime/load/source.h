@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cache/cache.h"
@@ -37,13 +38,20 @@ class Source {
 
   const std::string& weights_sha256();
 
+  /// Throws if the model's files have been written to since they were found. The network and the
+  /// checksums are read at different times, and must be of the same model.
+  void check_unchanged() const;
+
  private:
+  [[nodiscard]] std::filesystem::path weights_file() const;
+  void check_weights_fit() const;
   [[nodiscard]] Network read() const;
 
   std::string name_;
   const cache::Cache* cache_;
   hub::LocalModel files_;
   import::ImportOptions import_options_;
+  std::vector<std::pair<std::filesystem::path, std::string>> stamps_;
   std::optional<Edition> edition_;
   std::optional<Network> network_;
 };

@@ -10,6 +10,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/input_file.h"
 #include "base/integers.h"
 #include "overlay/container.h"
 #include "overlay/metadata.h"
@@ -219,12 +220,6 @@ Xclbin read_xclbin(const std::filesystem::path& file) {
   return with_context(file.string(), [&] { return parse_xclbin(image); });
 }
 
-bool looks_like_xclbin(const std::filesystem::path& file) {
-  try {
-    return text_of(map_file(file).span()).starts_with(kMagic);
-  } catch (const Error&) {
-    return false;
-  }
-}
+bool looks_like_xclbin(const std::filesystem::path& file) { return file_starts_with(file, kMagic); }
 
 }  // namespace ferry::overlay

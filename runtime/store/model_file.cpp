@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/file.h"
+#include "base/input_file.h"
 #include "base/integers.h"
 #include "graph/check.h"
 #include "store/description.h"
@@ -15,7 +16,7 @@
 namespace ferry::store {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "files are mapped as they are");
+static_assert(std::endian::native == std::endian::little, "a file's bytes are used as they are");
 
 constexpr std::string_view kMagic =
     "\x89"
@@ -84,13 +85,7 @@ class SummedFile {
 
 }  // namespace
 
-bool is_model_file(const std::filesystem::path& path) {
-  try {
-    return text_of(map_file(path).span()).starts_with(kMagic);
-  } catch (const Error&) {
-    return false;
-  }
-}
+bool is_model_file(const std::filesystem::path& path) { return file_starts_with(path, kMagic); }
 
 Network read_model_file(const std::filesystem::path& path) {
   const SharedBytes bytes = map_file(path);

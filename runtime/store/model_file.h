@@ -13,7 +13,7 @@ namespace ferry::store {
 /// Whether `path` is a readable file that starts as a .ferry file of any version does.
 bool is_model_file(const std::filesystem::path& path);
 
-/// Checks the checksum and the whole graph. The weights stay in the mapped file.
+/// Checks the checksum and the whole graph. The result no longer depends on the file.
 Network read_model_file(const std::filesystem::path& path);
 
 /// The same, for a file's bytes, which must be aligned for floats.
