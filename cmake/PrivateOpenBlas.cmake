@@ -21,7 +21,7 @@ function(ferry_private_openblas target)
     list(APPEND rename --keep-global-symbol ferry_${name} --keep-global-symbol ${name})
   endforeach()
   # What OpenBLAS calls and Ferry answers, as ferry_hook_NAME.
-  foreach(name getenv blas_memory_alloc blas_memory_free)
+  foreach(name getenv mmap blas_memory_alloc blas_memory_free)
     list(APPEND link -Wl,--wrap=${name})
     list(APPEND rename --redefine-sym __wrap_${name}=ferry_hook_${name})
   endforeach()

@@ -1,9 +1,11 @@
 #include "ferry/model.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "api/session.h"
 #include "base/fail.h"
+#include "base/process.h"
 #include "graph/batch.h"
 #include "load/setup.h"
 
@@ -79,11 +81,22 @@ std::optional<Future<Tensors>> start_owning(const std::shared_ptr<detail::Sessio
   });
 }
 
+/// The same session, but a forked child that lets go of it leaves it as it is.
+std::shared_ptr<detail::Session> closed_only_at_home(std::shared_ptr<detail::Session> session) {
+  detail::Session* const address = session.get();
+  auto owner = std::make_unique<std::shared_ptr<detail::Session>>(std::move(session));
+  return {address, [owner = std::move(owner), home = HomeProcess()](auto* /*session*/) mutable {
+            if (home.forked()) std::ignore = owner.release();
+            owner.reset();
+          }};
+}
+
 }  // namespace
 
 Model::Model(const std::string& name, const Options& options)
-    : session_(translate_errors(
-          [&] { return api::open_session(name, options, {}, load::open_setup(options)); })) {}
+    : session_(translate_errors([&] {
+        return closed_only_at_home(api::open_session(name, options, {}, load::open_setup(options)));
+      })) {}
 
 const std::vector<TensorInfo>& Model::inputs() const { return session_->inputs; }
 const std::vector<TensorInfo>& Model::outputs() const { return session_->outputs; }

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "base/cgroups.h"
+
 #ifdef FERRY_ANNOTATE_THREADS
 #include <sanitizer/tsan_interface.h>
 #endif
@@ -53,7 +55,9 @@ struct ThreadPool::Arena : tbb::task_arena {
 
 ThreadPool::ThreadPool(int threads) {
   const int cores = tbb::info::default_concurrency();
-  arena_ = std::make_unique<Arena>(threads > 0 ? std::min(threads, cores) : cores);
+  // oneTBB sees which cores it may run on, but not for how much of the time.
+  if (threads <= 0) threads = cpu_quota().value_or(cores);
+  arena_ = std::make_unique<Arena>(std::min(threads, cores));
   arena_->initialize();
 }
 

@@ -1,11 +1,17 @@
 #include "cpu/blas.h"
 
 #include <cblas.h>
+#include <pthread.h>
+#include <sys/mman.h>
 
 #include <condition_variable>
 #include <cstdlib>
+#include <memory>
 #include <mutex>
 #include <string_view>
+
+#include "base/fail.h"
+#include "base/text.h"
 
 // cmake/PrivateOpenBlas.cmake gives the symbols these names.
 #pragma GCC visibility push(hidden)
@@ -23,15 +29,26 @@ namespace {
 // A serial OpenBLAS takes work buffers from a table with no lock, so two threads can be given the
 // same one. It also prints, or exits, when the table is full; every build has at least 50 entries.
 struct BufferTable {
+  static constexpr int kEntries = 50;
+
   std::mutex mutex;
   std::condition_variable freed;
-  int spare = 50;
+  int lent = 0;
 };
 
 BufferTable& buffer_table() {
   static BufferTable table;
+  // A forked child may open a model of its own. It has none of the threads that held the lock or
+  // a buffer, or that waited for one.
+  [[maybe_unused]] static const int registered = ::pthread_atfork(
+      [] { table.mutex.lock(); }, [] { table.mutex.unlock(); }, [] { std::construct_at(&table); });
   return table;
 }
+
+/// What the system refused to OpenBLAS.
+struct NoRoom {
+  std::size_t bytes = 0;
+};
 
 /// OpenBLAS goes by model number, and may fall back to SSE3 on an x86 that is newer than itself.
 const char* kernel_by_features() {
@@ -51,19 +68,38 @@ blasint narrow(std::int64_t size) { return static_cast<blasint>(size); }
 
 }  // namespace
 
+// OpenBLAS would ask again for ever, so a refusal is thrown through it. It holds no lock just then.
+extern "C" void* ferry_hook_mmap(void* address, std::size_t bytes, int protection, int flags,
+                                 int file, off_t offset) {
+  void* const pages = ::mmap(address, bytes, protection, flags, file, offset);
+  if (pages == MAP_FAILED) throw NoRoom{bytes};
+  return pages;
+}
+
 extern "C" void* ferry_hook_blas_memory_alloc(int position) {
   BufferTable& table = buffer_table();
   std::unique_lock lock(table.mutex);
-  table.freed.wait(lock, [&] { return table.spare > 0; });
-  --table.spare;
-  return ferry_blas_memory_alloc(position);
+  for (;; table.freed.wait(lock)) {
+    if (table.lent == BufferTable::kEntries) continue;
+    try {
+      void* const buffer = ferry_blas_memory_alloc(position);
+      ++table.lent;
+      return buffer;
+    } catch (const NoRoom& refused) {
+      ferry_blas_memory_free(nullptr);  // Gives back the entry that was left with no buffer.
+      if (table.lent > 0) continue;     // Threads can take turns with the buffers that there are.
+      ferry::fail(ferry::ErrorCode::limit_exceeded,
+                  "out of memory: OpenBLAS needs {} of address space\nraise `ulimit -v`",
+                  ferry::format_bytes(refused.bytes));
+    }
+  }
 }
 
 extern "C" void ferry_hook_blas_memory_free(void* buffer) {
   BufferTable& table = buffer_table();
   const std::lock_guard lock(table.mutex);
   ferry_blas_memory_free(buffer);
-  ++table.spare;
+  --table.lent;
   table.freed.notify_one();
 }
 

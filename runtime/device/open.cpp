@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/fail.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "device/cards.h"
 #include "device/drivers.h"
@@ -48,13 +49,22 @@ std::shared_ptr<OpenCard> open_and_check(const std::string& kind, const std::str
 std::shared_ptr<OpenCard> share_card(const std::string& kind, const CardInfo& card,
                                      const overlay::Overlay& overlay, const Options& options) {
   static std::mutex mutex;
-  static std::map<std::string, std::weak_ptr<OpenCard>> open_cards;
+  struct Shared {
+    std::weak_ptr<OpenCard> card;
+    HomeProcess home;
+  };
+  static std::map<std::string, Shared> open_cards;
   const std::lock_guard lock(mutex);
   const std::string name = fmt::format("{}:{}", kind, card.number);
-  std::shared_ptr<OpenCard> open = open_cards[name].lock();
+  std::shared_ptr<OpenCard> open = open_cards[name].card.lock();
   if (!open) {
     open = open_and_check(kind, name, {overlay, card.address, options.pool});
-    open_cards[name] = open;
+    open_cards[name] = {.card = open};
+  } else if (open_cards[name].home.forked()) {
+    fail(ErrorCode::device_unavailable,
+         "{} was open before fork(), and its queues' threads did not survive\n"
+         "fork before opening a model, or start the child with exec()",
+         card.title());
   } else if (open->overlay().xclbin.uuid != overlay.xclbin.uuid) {
     fail(ErrorCode::device_unavailable,
          "{} is in use by this process with the overlay {}, and cannot also hold {}\n"

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/cgroups.h"
+
 namespace ferry::execute {
 namespace {
 
@@ -23,15 +25,13 @@ std::optional<std::uint64_t> read_number(const fs::path& path, std::string_view 
 }
 
 struct Controller {
-  const char* mount;
   const char* limit;
   const char* usage;
   const char* stat_prefix;
 };
 
-constexpr Controller kVersion1 = {"sys/fs/cgroup/memory", "memory.limit_in_bytes",
-                                  "memory.usage_in_bytes", "total_"};
-constexpr Controller kVersion2 = {"sys/fs/cgroup", "memory.max", "memory.current", ""};
+constexpr Controller kVersion1 = {"memory.limit_in_bytes", "memory.usage_in_bytes", "total_"};
+constexpr Controller kVersion2 = {"memory.max", "memory.current", ""};
 
 std::uint64_t left_in_group(const fs::path& folder, const Controller& controller) {
   const auto limit = read_number(folder / controller.limit);
@@ -46,32 +46,14 @@ std::uint64_t left_in_group(const fs::path& folder, const Controller& controller
   return *limit - std::min(*limit, used);
 }
 
-std::uint64_t left_in_hierarchy(const fs::path& root, const Controller& controller,
-                                const fs::path& group) {
-  fs::path folder = root / controller.mount;
-  std::uint64_t left = left_in_group(folder, controller);
-  for (const fs::path& name : group.relative_path()) {
-    folder /= name;
-    left = std::min(left, left_in_group(folder, controller));
-  }
-  return left;
-}
-
 }  // namespace
 
 std::uint64_t available_memory(const fs::path& root) {
   const auto kibibytes = read_number(root / "proc/meminfo", "MemAvailable:");
   std::uint64_t left = kibibytes ? *kibibytes * 1024 : kUnlimited;
 
-  std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string id, controllers, group; std::getline(groups, id, ':') &&
-                                           std::getline(groups, controllers, ':') &&
-                                           std::getline(groups, group);) {
-    if (controllers.empty()) {
-      left = std::min(left, left_in_hierarchy(root, kVersion2, group));
-    } else if (controllers.find("memory") != std::string::npos) {
-      left = std::min(left, left_in_hierarchy(root, kVersion1, group));
-    }
+  for (const Cgroup& group : enclosing_cgroups("memory", root)) {
+    left = std::min(left, left_in_group(group.folder, group.version == 1 ? kVersion1 : kVersion2));
   }
   return left;
 }

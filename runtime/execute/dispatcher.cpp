@@ -78,6 +78,7 @@ Dispatcher::~Dispatcher() {
 
 std::vector<std::shared_ptr<Ticket>> Dispatcher::submit(std::vector<Request> requests,
                                                         WhenFull when_full) {
+  check_process();
   std::vector<std::shared_ptr<Ticket>> tickets;
   std::list<std::shared_ptr<Ticket>> arrivals;
   std::int64_t samples = 0;
@@ -95,6 +96,12 @@ std::vector<std::shared_ptr<Ticket>> Dispatcher::submit(std::vector<Request> req
   waiting_ += samples;
   wake_workers();
   return tickets;
+}
+
+void Dispatcher::check_process() const {
+  if (!home_.forked()) return;
+  fail(ErrorCode::invalid_argument,
+       "a model's threads do not survive fork()\nopen it in the child process");
 }
 
 /// Calls one worker for each batch in the queue, the first ones first: their buffers are warm.
@@ -170,21 +177,25 @@ bool Dispatcher::withdraw(Ticket& ticket) {
 }
 
 bool Dispatcher::cancel(Ticket& ticket) {
+  if (home_.forked()) return false;
   const std::lock_guard lock(mutex_);
   return withdraw(ticket);
 }
 
 void Dispatcher::wait(Ticket& ticket) {
+  if (home_.forked()) return;
   std::unique_lock lock(mutex_);
   ticket.change.wait(lock, [&] { return ticket.ended(); });
 }
 
 bool Dispatcher::wait_for(Ticket& ticket, std::chrono::duration<double> patience) {
+  if (home_.forked()) return true;
   std::unique_lock lock(mutex_);
   return ticket.change.wait_for(lock, bounded(patience), [&] { return ticket.ended(); });
 }
 
 void Dispatcher::check(const Ticket& ticket) {
+  check_process();
   const std::lock_guard lock(mutex_);
   if (ticket.failure) throw Error(ticket.failure->code, ticket.failure->message);
 }

@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/process.h"
 #include "execute/budget.h"
 #include "execute/request.h"
 
@@ -23,7 +24,8 @@ enum class WhenFull { wait, decline };
 
 /// A bounded queue of requests, and the workers that take batches from its front. While one worker
 /// waits for a unit, others decode and finish their own batches, which is how the stages overlap.
-/// Workers start as they are needed. Any thread may call it.
+/// Workers start as they are needed. Any thread may call it. In a forked child, every request fails
+/// at once, and the dispatcher must not be destroyed.
 class Dispatcher {
  public:
   /// Runs one batch. It must not throw: it gives each sample that fails an error instead.
@@ -49,6 +51,7 @@ class Dispatcher {
  private:
   struct Worker;
 
+  void check_process() const;
   void wake_workers();
   void serve(Worker& worker, std::size_t number);
   void take_batch(Worker& worker);
@@ -58,6 +61,7 @@ class Dispatcher {
   const Concurrency concurrency_;
   const std::int64_t capacity_;
   const Work work_;
+  const HomeProcess home_;
 
   std::mutex mutex_;  // Over all that follows, and every Ticket.
   std::condition_variable room_;
