@@ -75,6 +75,22 @@ def test_a_bad_file_gets_an_error_and_the_others_their_labels(cluster, model, tm
     assert len(bad["top"]) == 0 and "image" in bad["error"]
 
 
+@pytest.mark.parametrize("options", [{"threads": 2}, {"actors": 8}], ids=str)
+def test_actors_never_claim_every_cpu(cluster, model, monkeypatch, options):
+    asked = {}
+    monkeypatch.setattr(ray.data.Dataset, "map_batches", lambda *_, **given: asked.update(given))
+    ferry.ray.classify(ray.data.range(1), model, **options)
+    assert 0 < asked["compute"].max_size * asked["num_cpus"] < ray.cluster_resources()["CPU"]
+
+
+@pytest.mark.parametrize(
+    "cpus, threads, cards, actors, claim",
+    [(1, 1, 0, 1, 0), (2, 2, 0, 1, 1), (4, 1, 0, 3, 1), (64, 4, 0, 14, 4), (8, 4, 2, 2, 3)],
+)
+def test_readers_keep_a_share(cpus, threads, cards, actors, claim):
+    assert ferry.ray._share_cpus(cpus, threads, cards) == (actors, claim)
+
+
 def test_cards_must_be_declared(cluster, model):
     with pytest.raises(ferry.Error, match="alveo"):
         ferry.ray.classify(ray.data.range(1), model, device="xrt")

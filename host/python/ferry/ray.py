@@ -66,6 +66,16 @@ class _Worker:
         return batch.append_column("error", pa.array(errors, pa.string()))
 
 
+def _share_cpus(cpus: int, threads: int, cards: int) -> tuple[int, int]:
+    """The most actors, and the CPUs that each claims.
+
+    An actor keeps its claim while it waits for rows, so some CPUs are left to the tasks that read.
+    """
+    spare = max(0, cpus - max(1, cpus // 8))
+    actors = cards or max(1, spare // threads)
+    return actors, min(threads, spare // actors)
+
+
 def classify(
     dataset: Dataset,
     model: str | os.PathLike[str] = "resnet50",
@@ -78,27 +88,29 @@ def classify(
     """Adds `top` and `error` to each row. `column` has files' paths, or their bytes, which go.
 
     If nodes declare the resource "alveo", there is an actor for each card. Otherwise there is an
-    emulator for each `threads` cores, by default 1.
+    emulator for each `threads` cores, by default 1. An eighth of the cluster's CPUs, and at least
+    one, are left for reading.
     """
     if not ray.is_initialized():
         ray.init()
     cluster = ray.cluster_resources()
+    cpus = int(cluster.get("CPU", 0))
     if options.get("device", "auto") == "auto":
         options["device"] = "xrt" if cluster.get(_CARD) else "emu"
     if options["device"] in _CARD_DEVICES:
         if not cluster.get(_CARD):
             raise Error(f"no node declares a card: start one with --resources '{{\"{_CARD}\": 1}}'")
-        needs = {"num_cpus": options.get("threads", 0), "resources": {_CARD: 1}}
-        most = int(cluster[_CARD])
+        most, claim = _share_cpus(cpus, options.get("threads", 0), int(cluster[_CARD]))
+        needs = {"num_cpus": claim, "resources": {_CARD: 1}}
     else:
         threads = options["threads"] = options.get("threads") or 1
-        needs = {"num_cpus": threads}
-        most = max(1, int(cluster.get("CPU", 1)) // threads)
+        most, claim = _share_cpus(cpus, threads, cards=0)
+        needs = {"num_cpus": claim}
     return dataset.map_batches(
         _Worker,
         fn_constructor_args=(os.fspath(model), column, top, options),
         batch_size=64,
         batch_format="pyarrow",
-        compute=ActorPoolStrategy(min_size=1, max_size=actors or most),
+        compute=ActorPoolStrategy(min_size=1, max_size=min(actors or most, most)),
         **needs,
     )
