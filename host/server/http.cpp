@@ -1,16 +1,20 @@
 #include "server/http.h"
 
 #include <microhttpd.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <cctype>
 #include <condition_variable>
 #include <cstdlib>
+#include <limits>
 #include <mutex>
+#include <set>
 
 #include "base/on_demand.h"
 #include "base/text.h"
+#include "server/allowance.h"
 #include "server/listen.h"
 
 namespace ferry::server {
@@ -18,7 +22,7 @@ namespace {
 
 constexpr unsigned kMostConnections = 900;  // Below the usual limit on open files.
 constexpr unsigned kIdleSeconds = 60;
-/// All bodies together take at most this many times the largest.
+/// Requests' bodies together take at most this many times the largest, and so do answers.
 constexpr std::uint64_t kBodiesInMemory = 4;
 
 struct Microhttpd {
@@ -28,21 +32,19 @@ struct Microhttpd {
   FERRY_IMPORT(quiesce_daemon);
   FERRY_IMPORT(stop_daemon);
   FERRY_IMPORT(get_connection_values);
+  FERRY_IMPORT(get_connection_info);
   FERRY_IMPORT(create_response_from_buffer);
+  FERRY_IMPORT(create_response_from_callback);
   FERRY_IMPORT(add_response_header);
   FERRY_IMPORT(queue_response);
   FERRY_IMPORT(destroy_response);
 #undef FERRY_IMPORT
 };
 
-/// One request, from its headers until its answer has been sent.
-struct Exchange {
-  HttpRequest request;
-  HttpResponse response;
-  std::uint64_t received = 0;
-  std::uint64_t reserved = 0;
-  Status verdict = Status::ok;
-};
+std::uint64_t room_for_bodies(std::uint64_t largest) {
+  return std::min(largest, std::numeric_limits<std::uint64_t>::max() / kBodiesInMemory) *
+         kBodiesInMemory;
+}
 
 MHD_Result keep_header(void* headers, MHD_ValueKind /*kind*/, const char* name,
                        const char* value) noexcept try {
@@ -57,44 +59,84 @@ MHD_Result keep_header(void* headers, MHD_ValueKind /*kind*/, const char* name,
 }  // namespace
 
 struct HttpServer::State {
+  /// One request, from its headers until its answer has been sent. While it waits for its client,
+  /// other threads may evict it, so the server's lock is over its shares, verdict and upload.
+  struct Exchange final : Client {
+    Exchange(State& owner, int connection, HttpRequest head)
+        : server(owner), socket(connection), request(std::move(head)) {}
+
+    /// A client that has only finished sending looks the same as one that has closed, until it is
+    /// sent something. An urgent byte is not part of the stream, but a closed socket answers it
+    /// with a reset.
+    bool has_left() override {
+      pollfd watched{.fd = socket, .events = POLLRDHUP};
+      if (::poll(&watched, 1, 0) <= 0) return false;
+      if ((watched.revents & (POLLERR | POLLHUP)) != 0) return true;
+      if (!std::exchange(probed, true))
+        ::send(socket, "\n", 1, MSG_OOB | MSG_NOSIGNAL | MSG_DONTWAIT);
+      return false;
+    }
+
+    bool reserve_answer(std::uint64_t bytes) override {
+      const std::lock_guard lock(server.mutex);
+      return server.answers.resize(answer, bytes, Clock::now());
+    }
+
+    /// The rest of the body is still read, so that the client gets to see why.
+    void refuse(Status why) {
+      verdict = why;
+      drop_upload();
+    }
+
+    void drop_upload() {
+      server.uploads.set(upload, 0);
+      std::string().swap(request.body);
+    }
+
+    /// The connection's own thread then wakes, and ends the exchange.
+    void hang_up() const { ::shutdown(socket, SHUT_RDWR); }
+
+    State& server;
+    const int socket;
+    HttpRequest request;
+    HttpResponse response;
+    Allowance::Share upload{.evict = [this] { refuse(Status::busy); }};
+    Allowance::Share answer{.evict = [this] { hang_up(); }};
+    std::uint64_t received = 0;
+    Status verdict = Status::ok;
+    bool probed = false;
+    bool working = false;        // The handler has it.
+    Clock::time_point answered;  // When the handler finished.
+  };
+
   State(const Settings& settings, Handler& served)
       : handler(served),
         largest_body(settings.largest_body),
-        listener(listen_on(settings.host, settings.port)) {}
-
-  /// Makes room for a body of `bytes`, or else drops what there is of it.
-  void reserve(Exchange& exchange, std::uint64_t bytes) {
-    if (exchange.verdict != Status::ok || bytes <= exchange.reserved) return;
-    const std::lock_guard lock(mutex);
-    reserved -= std::exchange(exchange.reserved, 0);
-    if (bytes > largest_body) {
-      exchange.verdict = Status::too_large;
-    } else if ((reserved + bytes - 1) / kBodiesInMemory >= largest_body) {
-      exchange.verdict = Status::busy;
-    } else {
-      reserved += exchange.reserved = bytes;
-      return;
-    }
-    std::string().swap(exchange.request.body);
-  }
+        stop_patience(settings.stop_patience),
+        listener(listen_on(settings.host, settings.port)),
+        uploads(room_for_bodies(largest_body), settings.upload_patience),
+        answers(room_for_bodies(largest_body), settings.answer_patience) {}
 
   /// Most clients read no answer until they have sent all, so a refused body is read and dropped.
   [[nodiscard]] bool worth_reading(std::uint64_t bytes) const {
     return bytes / kBodiesInMemory <= largest_body;
   }
 
-  Exchange* open(const char* method, const char* path) {
-    auto exchange = std::make_unique<Exchange>(Exchange{.request = {method, path}});
+  Exchange* open(MHD_Connection* connection, const char* method, const char* path) {
+    const int socket =
+        mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    auto exchange = std::make_unique<Exchange>(*this, socket, HttpRequest{method, path});
     const std::lock_guard lock(mutex);
     if (draining) exchange->verdict = Status::unavailable;
-    ++exchanges;
+    exchanges.insert(exchange.get());
     return exchange.release();
   }
 
   void close(std::unique_ptr<Exchange> exchange) {
     const std::lock_guard lock(mutex);
-    reserved -= exchange->reserved;
-    --exchanges;
+    uploads.set(exchange->upload, 0);
+    answers.set(exchange->answer, 0);
+    exchanges.erase(exchange.get());
     change.notify_all();
   }
 
@@ -102,8 +144,10 @@ struct HttpServer::State {
     Headers& headers = exchange.request.headers;
     mhd.get_connection_values(connection, MHD_HEADER_KIND, keep_header, &headers);
     const std::uint64_t length = std::strtoull(headers["content-length"].c_str(), nullptr, 10);
-    reserve(exchange, length);
-    exchange.request.body.reserve(exchange.reserved);
+    if (exchange.verdict == Status::ok && length > largest_body)
+      exchange.verdict = Status::too_large;
+    // This takes only addresses. Memory is spent, and counted, as the bytes arrive.
+    if (exchange.verdict == Status::ok) exchange.request.body.reserve(length);
     const bool waits = headers.contains("expect");
     return exchange.verdict != Status::ok && (waits || !worth_reading(length))
                ? respond(connection, exchange)
@@ -111,8 +155,19 @@ struct HttpServer::State {
   }
 
   MHD_Result receive(Exchange& exchange, std::string_view bytes) {
-    reserve(exchange, exchange.received += bytes.size());
-    if (exchange.verdict == Status::ok) exchange.request.body += bytes;
+    exchange.received += bytes.size();
+    const std::lock_guard lock(mutex);
+    if (exchange.verdict == Status::ok) {
+      const Clock::time_point now = Clock::now();
+      exchange.upload.moved(bytes.size(), now);
+      if (exchange.received > largest_body) {
+        exchange.refuse(Status::too_large);
+      } else if (!uploads.resize(exchange.upload, exchange.received, now)) {
+        exchange.refuse(Status::busy);
+      } else {
+        exchange.request.body += bytes;
+      }
+    }
     return worth_reading(exchange.received) ? MHD_YES : MHD_NO;
   }
 
@@ -123,15 +178,47 @@ struct HttpServer::State {
                        format_bytes(largest_body));
   }
 
+  HttpResponse answer_to(Exchange& exchange) {
+    std::unique_lock lock(mutex);
+    const Status verdict = exchange.verdict;
+    if (verdict != Status::ok) {
+      lock.unlock();
+      return handler.refuse(exchange.request, verdict, reason_for(verdict));
+    }
+    exchange.upload.paid_until.reset();
+    exchange.working = true;
+    lock.unlock();
+    HttpResponse answer = handler.answer(exchange.request, exchange);
+    lock.lock();
+    exchange.working = false;
+    exchange.answered = Clock::now();
+    exchange.drop_upload();
+    answers.set(exchange.answer, answer.body.size());
+    exchange.answer.paid_until = exchange.answered;
+    return answer;
+  }
+
+  /// Hands over the next piece of a large answer, which shows that its client is reading.
+  static ssize_t on_send(void* self, std::uint64_t position, char* piece,
+                         std::size_t most) noexcept {
+    Exchange& exchange = *static_cast<Exchange*>(self);
+    const std::size_t count = exchange.response.body.copy(piece, most, position);
+    const std::lock_guard lock(exchange.server.mutex);
+    exchange.answer.moved(count, Clock::now());
+    return static_cast<ssize_t>(count);
+  }
+
   MHD_Result respond(MHD_Connection* connection, Exchange& exchange) {
-    HttpResponse& answer = exchange.response;
-    answer = exchange.verdict == Status::ok
-                 ? handler.answer(exchange.request)
-                 : handler.refuse(exchange.request, exchange.verdict, reason_for(exchange.verdict));
+    constexpr std::size_t kPiece = 256 << 10;
+    HttpResponse& answer = exchange.response = answer_to(exchange);
+    if (answer.status == Status::abandoned) return MHD_NO;
     if (exchange.verdict == Status::unavailable) answer.headers["connection"] = "close";
+    const std::size_t size = answer.body.size();
     const std::unique_ptr<MHD_Response, void (*)(MHD_Response*)> response(
-        mhd.create_response_from_buffer(answer.body.size(), answer.body.data(),
-                                        MHD_RESPMEM_PERSISTENT),
+        size <= Allowance::kSmall
+            ? mhd.create_response_from_buffer(size, answer.body.data(), MHD_RESPMEM_PERSISTENT)
+            : mhd.create_response_from_callback(size, std::min(size, kPiece), on_send, &exchange,
+                                                nullptr),
         mhd.destroy_response);
     if (!response) return MHD_NO;
     for (const auto& [name, value] : answer.headers) {
@@ -146,7 +233,7 @@ struct HttpServer::State {
                             std::size_t* size, void** slot) noexcept try {
     State& state = *static_cast<State*>(self);
     const bool first = *slot == nullptr;
-    if (first) *slot = state.open(method, path);
+    if (first) *slot = state.open(connection, method, path);
     Exchange& exchange = *static_cast<Exchange*>(*slot);
     if (first) return state.begin(connection, exchange);
     if (*size > 0) return state.receive(exchange, {data, std::exchange(*size, 0)});
@@ -161,16 +248,34 @@ struct HttpServer::State {
     if (exchange) static_cast<State*>(self)->close(std::move(exchange));
   }
 
+  /// Waits for the handler's work however long it takes, but for clients only so long.
+  void drain() {
+    std::unique_lock lock(mutex);
+    draining = true;
+    mhd.quiesce_daemon(daemon);
+    ::shutdown(listener.socket.get(), SHUT_RDWR);
+    const Clock::time_point start = Clock::now();
+    while (!exchanges.empty()) {
+      for (const Exchange* it : exchanges) {
+        const Clock::time_point deadline = std::max(start, it->answered) + stop_patience;
+        if (!it->working && Clock::now() >= deadline) it->hang_up();
+      }
+      change.wait_for(lock, std::chrono::milliseconds(100));
+    }
+  }
+
   const Microhttpd mhd;
   Handler& handler;
   const std::uint64_t largest_body;
+  const Clock::duration stop_patience;
   const Listener listener;
   MHD_Daemon* daemon = nullptr;
 
   std::mutex mutex;  // Over all that follows.
   std::condition_variable change;
-  std::uint64_t reserved = 0;
-  std::int64_t exchanges = 0;
+  Allowance uploads;
+  Allowance answers;
+  std::set<Exchange*> exchanges;
   bool draining = false;
 };
 
@@ -191,12 +296,7 @@ HttpServer::HttpServer(const Settings& settings, Handler& handler)
 }
 
 HttpServer::~HttpServer() {
-  std::unique_lock lock(state_->mutex);
-  state_->draining = true;
-  state_->mhd.quiesce_daemon(state_->daemon);
-  ::shutdown(state_->listener.socket.get(), SHUT_RDWR);
-  state_->change.wait(lock, [&] { return state_->exchanges == 0; });
-  lock.unlock();
+  state_->drain();
   state_->mhd.stop_daemon(state_->daemon);
 }
 

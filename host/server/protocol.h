@@ -31,6 +31,9 @@ struct Inference {
 
 Inference read_inference(const HttpRequest& request, const Model& model);
 
+/// About the most that one sample adds to the body of the answer.
+std::uint64_t answer_bytes_a_sample(const Inference& inference, const Model& model);
+
 HttpResponse write_results(const Inference& inference, const std::vector<Tensor>& results,
                            const std::string& name, const Model& model);
 

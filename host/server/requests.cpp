@@ -9,12 +9,12 @@
 #include "base/file.h"
 #include "base/integers.h"
 #include "base/json.h"
+#include "server/json.h"
 #include "server/protocol.h"
 
 namespace ferry::server {
 namespace {
 
-using Json = nlohmann::json;
 using Images = std::vector<Image>;
 
 constexpr std::int64_t kMostImages = 1024;

@@ -1,34 +1,50 @@
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <deque>
 #include <numeric>
 
 #include "base/fail.h"
-#include "base/text.h"
+#include "server/json.h"
 #include "server/protocol.h"
 
 namespace ferry::server {
 namespace {
 
+/// As JSON values, a tensor would take four times its size, and longer to write. So its "data" is
+/// left null, and the numbers are printed there. No string can hold this text: it escapes quotes.
+constexpr std::string_view kNullData = R"("data":null)";
+constexpr std::string_view kNull = "null";
+constexpr std::size_t kLongestNumber = std::string_view("-1234567800000000,").size();
+
+/// An answer, in the parts that are written in different ways.
+struct Answer {
+  Json outputs = Json::array();
+  std::vector<std::span<const float>> numbers;  // For each null "data", in order.
+  std::vector<std::string_view> binary;         // What follows the JSON.
+  std::deque<std::string> packed;               // Owns those of `binary` that are not tensors.
+};
+
 template <class Value>
-void append_bytes(std::string& to, std::span<const Value> values) {
-  to.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+std::string_view as_text(std::span<const Value> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
 
-std::string open_tensor(const std::string& name, std::string_view type,
-                        const std::vector<std::int64_t>& shape) {
-  return fmt::format(R"({{"name":{},"datatype":"{}","shape":[{}])", json_string(name), type,
-                     fmt::join(shape, ","));
+Json describe_tensor(const std::string& name, const char* type,
+                     const std::vector<std::int64_t>& shape) {
+  return {{"name", name}, {"datatype", type}, {"shape", shape}};
 }
 
-std::string describe_tensors(const std::vector<TensorInfo>& tensors) {
-  std::vector<std::string> described;
+Json describe_tensors(const std::vector<TensorInfo>& tensors) {
+  Json described = Json::array();
   for (auto [name, shape] : tensors) {
     if (!shape.empty() && shape.front() == 1) shape.front() = -1;
-    described.push_back(open_tensor(name, "FP32", shape) + '}');
+    described.push_back(describe_tensor(name, "FP32", shape));
   }
-  return fmt::format("[{}]", fmt::join(described, ","));
+  return described;
 }
 
 /// "VALUE:INDEX:LABEL" for the `count` largest of each sample.
@@ -48,67 +64,112 @@ std::vector<std::string> best_of(std::span<const float> values, std::int64_t cla
   return best;
 }
 
-/// Gives the output's JSON, and adds its bytes to `binary` if they are wanted there.
-std::string write_output(const WantedOutput& wanted, const Tensor& tensor, std::int64_t samples,
-                         const Model& model, std::string& binary) {
+/// Each string after its length.
+std::string pack(const std::vector<std::string>& strings) {
+  std::string bytes;
+  for (const std::string& text : strings) {
+    const auto length = static_cast<std::uint32_t>(text.size());
+    bytes.append(as_text<std::uint32_t>({&length, 1})).append(text);
+  }
+  return bytes;
+}
+
+void add_output(Answer& answer, const WantedOutput& wanted, const Tensor& tensor,
+                std::int64_t samples, const Model& model) {
   const std::string& name = model.outputs()[wanted.index].name;
   const auto finite = [](float value) { return std::isfinite(value); };
   if ((wanted.classes > 0 || !wanted.binary) && !std::ranges::all_of(tensor.values, finite)) {
     fail(ErrorCode::invalid_argument, "output \"{}\" is not finite: ask for it as binary data",
          name);
   }
-  const std::size_t start = binary.size();
-  std::string json;
+  Json& output = answer.outputs.emplace_back();
   if (wanted.classes == 0) {
-    json = open_tensor(name, "FP32", tensor.shape);
-    if (!wanted.binary)
-      return fmt::format(R"({},"data":[{}]}})", json, fmt::join(tensor.values, ","));
-    append_bytes<float>(binary, tensor.values);
+    output = describe_tensor(name, "FP32", tensor.shape);
+    if (wanted.binary) {
+      answer.binary.push_back(as_text<float>(tensor.values));
+    } else {
+      output["data"] = nullptr;
+      answer.numbers.emplace_back(tensor.values);
+    }
   } else {
     const std::int64_t classes = std::ssize(tensor.values) / std::max<std::int64_t>(samples, 1);
     const std::int64_t count = std::min(wanted.classes, classes);
-    std::vector<std::string> best = best_of(tensor.values, classes, count, model.labels());
-    json = open_tensor(name, "BYTES", {samples, count});
-    if (!wanted.binary) {
-      std::ranges::transform(best, best.begin(), json_string);
-      return fmt::format(R"({},"data":[{}]}})", json, fmt::join(best, ","));
-    }
-    for (const std::string& text : best) {
-      const auto length = static_cast<std::uint32_t>(text.size());
-      append_bytes<std::uint32_t>(binary, {&length, 1});
-      binary += text;
+    const std::vector<std::string> best = best_of(tensor.values, classes, count, model.labels());
+    output = describe_tensor(name, "BYTES", {samples, count});
+    if (wanted.binary) {
+      answer.binary.emplace_back(answer.packed.emplace_back(pack(best)));
+    } else {
+      output["data"] = best;
     }
   }
-  return fmt::format(R"({},"parameters":{{"binary_data_size":{}}}}})", json, binary.size() - start);
+  if (wanted.binary) output["parameters"]["binary_data_size"] = answer.binary.back().size();
+}
+
+void print_list(std::string& text, std::span<const float> values) {
+  std::array<char, 2 * kLongestNumber> digits{};
+  text += '[';
+  for (const float& value : values) {
+    if (&value != values.data()) text += ',';
+    text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value));
+  }
+  text += ']';
 }
 
 }  // namespace
 
+std::uint64_t answer_bytes_a_sample(const Inference& inference, const Model& model) {
+  std::uint64_t bytes = 0;
+  for (const WantedOutput& wanted : inference.outputs) {
+    const std::vector<std::int64_t>& shape = model.outputs()[wanted.index].shape;
+    const std::uint64_t count =
+        std::accumulate(shape.begin(), shape.end(), std::uint64_t{1}, std::multiplies());
+    if (wanted.classes == 0) {
+      bytes += count * (wanted.binary ? sizeof(float) : kLongestNumber);
+      continue;
+    }
+    std::size_t label = 0;
+    for (const std::string& it : model.labels()) label = std::max(label, it.size());
+    bytes += std::min<std::uint64_t>(wanted.classes, count) * (2 * kLongestNumber + label);
+  }
+  return bytes;
+}
+
 HttpResponse write_results(const Inference& inference, const std::vector<Tensor>& results,
                            const std::string& name, const Model& model) {
-  std::string binary;
-  std::vector<std::string> outputs;
-  outputs.reserve(inference.outputs.size());
+  Answer answer;
   for (const WantedOutput& it : inference.outputs) {
-    outputs.push_back(write_output(it, results[it.index], inference.samples, model, binary));
+    add_output(answer, it, results[it.index], inference.samples, model);
   }
-  const std::string id = inference.id ? fmt::format(R"("id":{},)", json_string(*inference.id)) : "";
-  HttpResponse response{
-      .body = fmt::format(R"({{"model_name":{},"model_version":"{}",{}"outputs":[{}]}})",
-                          json_string(name), kModelVersion, id, fmt::join(outputs, ","))};
-  if (std::ranges::any_of(inference.outputs, &WantedOutput::binary)) {
-    response.headers = {{"content-type", "application/octet-stream"},
-                        {std::string(kJsonLengthHeader), std::to_string(response.body.size())}};
-    response.body += binary;
+  Json json = {{"model_name", name}, {"model_version", kModelVersion}};
+  json["outputs"] = std::move(answer.outputs);
+  if (inference.id) json["id"] = *inference.id;
+  const std::string outline = to_text(json);
+
+  HttpResponse response;
+  response.body.reserve(outline.size() +
+                        inference.samples * answer_bytes_a_sample(inference, model));
+  std::string_view rest = outline;
+  for (const std::span<const float> values : answer.numbers) {
+    const std::size_t end = rest.find(kNullData) + kNullData.size();
+    response.body += rest.substr(0, end - kNull.size());
+    print_list(response.body, values);
+    rest.remove_prefix(end);
   }
+  response.body += rest;
+  if (answer.binary.empty()) return response;
+
+  response.headers = {{"content-type", "application/octet-stream"},
+                      {std::string(kJsonLengthHeader), std::to_string(response.body.size())}};
+  for (const std::string_view bytes : answer.binary) response.body += bytes;
   return response;
 }
 
 HttpResponse describe_model(const std::string& name, const Model& model) {
-  return {.body = fmt::format(
-              R"({{"name":{},"versions":["{}"],"platform":"ferry_{}","inputs":{},"outputs":{}}})",
-              json_string(name), kModelVersion, model.device(), describe_tensors(model.inputs()),
-              describe_tensors(model.outputs()))};
+  return {.body = to_text({{"name", name},
+                           {"versions", Json::array({kModelVersion})},
+                           {"platform", "ferry_" + model.device()},
+                           {"inputs", describe_tensors(model.inputs())},
+                           {"outputs", describe_tensors(model.outputs())}})};
 }
 
 }  // namespace ferry::server

@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "server/json.h"
 #include "server/protocol.h"
 
 namespace ferry::server {
@@ -16,7 +17,7 @@ namespace {
 using Tensors = std::vector<Tensor>;
 
 HttpResponse failure(Status status, std::string_view why) {
-  HttpResponse response{status, fmt::format(R"({{"error":{}}})", json_string(why))};
+  HttpResponse response{status, to_text({{"error", why}})};
   if (status == Status::busy) response.headers["retry-after"] = "1";
   return response;
 }
@@ -33,13 +34,15 @@ Status status_of(ErrorCode code) {
       return Status::unavailable;
     case ErrorCode::timeout:
       return Status::late;
+    case ErrorCode::cancelled:
+      return Status::abandoned;
     default:
       return Status::failed;
   }
 }
 
 HttpResponse readiness(bool ready) {
-  return {ready ? Status::ok : Status::unavailable, fmt::format(R"({{"ready":{}}})", ready)};
+  return {ready ? Status::ok : Status::unavailable, to_text({{"ready", ready}})};
 }
 
 HttpResponse no_route(const HttpRequest& request) {
@@ -81,15 +84,49 @@ std::uint64_t bytes_a_sample(const std::vector<TensorInfo>& tensors) {
   return bytes;
 }
 
+/// One request's work in a model's queue. What has not started is withdrawn if the client leaves.
+class Submission {
+ public:
+  explicit Submission(Client& client) : client_(client) {}
+  Submission(const Submission&) = delete;
+  Submission& operator=(const Submission&) = delete;
+
+  /// A future's destructor waits for its running part, and meanwhile the next would start.
+  ~Submission() {
+    for (Future<Tensors>& future : futures_) future.cancel();
+  }
+
+  void add(Future<Tensors> future) {
+    futures_.push_back(std::move(future));
+    check_client();
+  }
+
+  Tensors get(std::size_t part) {
+    constexpr std::chrono::milliseconds kLookEvery(20);
+    check_client();
+    while (!futures_[part].ready(kLookEvery)) check_client();
+    return futures_[part].get();
+  }
+
+ private:
+  void check_client() {
+    if (client_.has_left()) fail(ErrorCode::cancelled, "the client has left");
+  }
+
+  Client& client_;
+  std::vector<Future<Tensors>> futures_;
+};
+
 /// Gives nothing if the queue is full. Once its first part is admitted, a request is not refused.
-std::optional<Tensors> run(const Model& model, std::vector<std::vector<Input>> parts) {
+std::optional<Tensors> run(const Model& model, std::vector<std::vector<Input>> parts,
+                           Client& client) {
   auto first = model.try_submit(std::move(parts.front()));
   if (!first) return std::nullopt;
-  if (parts.size() == 1) return first->get();
+  Submission work(client);
+  work.add(*std::move(first));
+  if (parts.size() == 1) return work.get(0);
 
-  std::vector<Future<Tensors>> futures;
-  futures.push_back(*std::move(first));
-  for (auto& part : std::span(parts).subspan(1)) futures.push_back(model.submit(std::move(part)));
+  for (auto& part : std::span(parts).subspan(1)) work.add(model.submit(std::move(part)));
   Tensors joined;
   for (auto [name, shape] : model.outputs()) {
     if (shape.empty() || shape.front() != 1) shape.insert(shape.begin(), 1);
@@ -98,7 +135,7 @@ std::optional<Tensors> run(const Model& model, std::vector<std::vector<Input>> p
   }
   for (std::size_t part = 0; part < parts.size(); ++part) {
     const Tensors results =
-        with_context(fmt::format("image {}", part), [&] { return futures[part].get(); });
+        with_context(fmt::format("image {}", part), [&] { return work.get(part); });
     for (std::size_t i = 0; i < results.size(); ++i) {
       std::ranges::copy(results[i].values, std::back_inserter(joined[i].values));
     }
@@ -113,7 +150,7 @@ void Service::add(const std::string& name, const Model& model,
   models_.try_emplace(name, model, is_ready);
 }
 
-HttpResponse Service::answer(HttpRequest& request) {
+HttpResponse Service::answer(HttpRequest& request, Client& client) {
   const ModelPath path(request.path);
   if (path.name.empty()) return answer_for_server(request);
   const auto found = models_.find(path.name);
@@ -125,7 +162,8 @@ HttpResponse Service::answer(HttpRequest& request) {
   }
   const auto& [name, served] = *found;
   if (path.action == "/infer") {
-    return request.method == "POST" ? infer(request, name, served) : wrong_method(request, "POST");
+    return request.method == "POST" ? infer(request, client, name, served)
+                                    : wrong_method(request, "POST");
   }
   if (!path.action.empty() && path.action != "/ready") return no_route(request);
   if (!only_reads(request)) return wrong_method(request, "GET");
@@ -135,10 +173,12 @@ HttpResponse Service::answer(HttpRequest& request) {
 HttpResponse Service::answer_for_server(const HttpRequest& request) const {
   HttpResponse response;
   if (request.path == "/v2" || request.path == "/v2/") {
-    response.body = R"({"name":"ferry","version":")" FERRY_VERSION
-                    R"(","extensions":["binary_tensor_data","classification"]})";
+    response.body =
+        to_text({{"name", "ferry"},
+                 {"version", FERRY_VERSION},
+                 {"extensions", Json::array({"binary_tensor_data", "classification"})}});
   } else if (request.path == "/v2/health/live") {
-    response.body = R"({"live":true})";
+    response.body = to_text({{"live", true}});
   } else if (request.path == "/v2/health/ready") {
     response =
         readiness(std::ranges::all_of(models_, [](auto& it) { return it.second.is_ready(); }));
@@ -163,7 +203,7 @@ HttpResponse Service::refuse(const HttpRequest& request, Status status, std::str
   return failure(status, why);
 }
 
-HttpResponse Service::infer(HttpRequest& request, const std::string& name,
+HttpResponse Service::infer(HttpRequest& request, Client& client, const std::string& name,
                             const Served& served) const {
   const auto start = std::chrono::steady_clock::now();
   std::int64_t samples = 0;
@@ -179,7 +219,11 @@ HttpResponse Service::infer(HttpRequest& request, const std::string& name,
       fail(ErrorCode::limit_exceeded, "{} outputs of {} are over {}, the server's --max-request",
            samples, format_bytes(each), format_bytes(largest_answer_));
     }
-    const std::optional<Tensors> results = run(served.model, std::move(inference.parts));
+    if (!client.reserve_answer(samples *
+                               std::max(each, answer_bytes_a_sample(inference, served.model)))) {
+      return failure(Status::busy, "the server is busy: other answers fill its memory");
+    }
+    const std::optional<Tensors> results = run(served.model, std::move(inference.parts), client);
     if (!results) return failure(Status::busy, "the model's queue is full");
     return write_results(inference, *results, name, served.model);
   };

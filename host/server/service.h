@@ -19,7 +19,7 @@ class Service : public Handler {
   /// Only before it is served. `name` needs no escaping in a URL.
   void add(const std::string& name, const Model& model, const std::function<bool()>& is_ready);
 
-  HttpResponse answer(HttpRequest& request) override;
+  HttpResponse answer(HttpRequest& request, Client& client) override;
   HttpResponse refuse(const HttpRequest& request, Status status, std::string_view why) override;
 
  private:
@@ -33,7 +33,8 @@ class Service : public Handler {
   };
 
   HttpResponse answer_for_server(const HttpRequest& request) const;
-  HttpResponse infer(HttpRequest& request, const std::string& name, const Served& served) const;
+  HttpResponse infer(HttpRequest& request, Client& client, const std::string& name,
+                     const Served& served) const;
 
   std::uint64_t largest_answer_;
   std::map<std::string, Served, std::less<>> models_;

@@ -179,13 +179,29 @@ def begin_upload(server, length):
     return link, int(link.recv(4096).split()[1])
 
 
-def test_bodies_in_memory_are_bounded(ferry, model):
+def test_stalled_uploads_shut_nobody_out(ferry, model):
     with serving(ferry, model, "-d", "emu", "--max-request", "256K") as server:
-        links, statuses = zip(*(begin_upload(server, LARGEST) for _ in range(5)), strict=True)
-        assert statuses == (100, 100, 100, 100, 429)
-        assert server.client().is_server_live()
+        links, statuses = zip(*(begin_upload(server, LARGEST) for _ in range(8)), strict=True)
+        assert set(statuses) == {100}
+        assert server.request(INFER, request_of().ljust(LARGEST))[0] == 200
         for link in links:
             link.close()
+
+
+def test_numbers_and_names_survive_json(ferry, tmp_path):
+    names = '"data":null', "\x1b[0m é\\"
+    n = Network()
+    x = n.input(50_000)
+    n.save(tmp_path / "m.onnx", n.op("Neg", x, name=names[0]), n.op("Abs", x, name=names[1]))
+    bits = np.random.default_rng(0).integers(0, 0x7F00_0000, (1, 50_000), np.uint32)
+    values = bits.view(np.float32)
+    body = {"id": names[0], "inputs": [{"name": "x", "datatype": "FP32", "shape": [1, 50_000]}]}
+    body["inputs"][0]["data"] = values.tolist()
+    with serving(ferry, "m.onnx", "-d", "cpu") as server:
+        answer = json.loads(server.request("/v2/models/m/infer", json.dumps(body))[1])
+    got = {it["name"]: np.array([it["data"]], np.float32) for it in answer["outputs"]}
+    assert answer["id"] == names[0]
+    assert np.array_equal(got[names[0]], -values) and np.array_equal(got[names[1]], values)
 
 
 def test_sigterm_finishes_what_has_begun(ferry, model):
