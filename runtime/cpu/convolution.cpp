@@ -4,6 +4,7 @@
 #include "base/integers.h"
 #include "cpu/blas.h"
 #include "cpu/kernels.h"
+#include "graph/affine.h"
 
 namespace ferry::cpu {
 namespace {
@@ -40,7 +41,7 @@ std::vector<Line> lines(const Slide& slide, std::int64_t input, std::int64_t out
   return taps;
 }
 
-/// Outputs [top, bottom) x [left, right): whole rows, or a part of one, so they are contiguous.
+/// Pixels [top, bottom) x [left, right): whole rows, or a part of one, so they are contiguous.
 struct Tile {
   std::int64_t top = 0;
   std::int64_t bottom = 0;
@@ -67,15 +68,28 @@ class Convolution {
 
   /// Work is divided by the layer's shape alone, so sums do not depend on the number of threads.
   void run(ThreadPool& pool) const {
-    if (group_inputs_ == 1 && group_outputs_ < kFewOutputs) {
+    if (is_depthwise()) {
       pool.for_each(y_.shape[0] * filters_.outputs, [&](std::int64_t i) { sum_directly(i); });
       return;
     }
-    const std::vector<Tile> tiles = cut_tiles();
+    const std::vector<Tile> tiles = cut_tiles(y_.shape, depth_);
     const std::int64_t blocks = divide_up(group_outputs_, kBlockOutputs);
     const std::int64_t pieces = blocks * std::ssize(tiles);
     pool.for_each(y_.shape[0] * filters_.groups * pieces, [&](std::int64_t i) {
       multiply(i / pieces, i % blocks * kBlockOutputs, tiles[i % pieces / blocks]);
+    });
+  }
+
+  /// For a transposed convolution: each input meets each weight once, whatever the stride.
+  void run_by_inputs(ThreadPool& pool) const {
+    if (is_depthwise()) return run(pool);
+    const std::int64_t taps = depth_ / group_inputs_;
+    const std::int64_t outputs = std::min(divide_up(kBlockOutputs, taps), group_outputs_);
+    const std::int64_t blocks = divide_up(group_outputs_, outputs);
+    const std::vector<Tile> tiles = cut_tiles(x_.shape, outputs * taps);
+    pool.for_each(y_.shape[0] * filters_.groups * blocks, [&](std::int64_t i) {
+      const std::int64_t first = i % blocks * outputs;
+      scatter(i / blocks, first, std::min(outputs, group_outputs_ - first), tiles);
     });
   }
 
@@ -84,10 +98,15 @@ class Convolution {
   static constexpr std::int64_t kBlockOutputs = 256;
   static constexpr std::int64_t kPatchFloats = 1 << 19;
 
-  [[nodiscard]] std::vector<Tile> cut_tiles() const {
-    const std::int64_t height = y_.shape[2];
-    const std::int64_t width = y_.shape[3];
-    const std::int64_t pixels = std::clamp<std::int64_t>(kPatchFloats / depth_, 16, 1024);
+  [[nodiscard]] bool is_depthwise() const {
+    return group_inputs_ == 1 && group_outputs_ < kFewOutputs;
+  }
+
+  /// For a matrix with `depth` numbers for each pixel of a tile.
+  static std::vector<Tile> cut_tiles(const Shape& map, std::int64_t depth) {
+    const std::int64_t height = map[2];
+    const std::int64_t width = map[3];
+    const std::int64_t pixels = std::clamp<std::int64_t>(kPatchFloats / depth, 16, 1024);
     const std::int64_t most_rows = std::max<std::int64_t>(pixels / width, 1);
     const std::int64_t rows = divide_up(height, divide_up(height, most_rows));
     std::vector<Tile> tiles;
@@ -152,6 +171,49 @@ class Convolution {
                 {sums, outputs, tile.pixels(), output_plane_});
   }
 
+  /// Whole planes of some of a group's outputs, from each tile of its inputs in turn.
+  void scatter(std::int64_t group, std::int64_t first_output, std::int64_t outputs,
+               const std::vector<Tile>& tiles) const {
+    const std::int64_t taps = depth_ / group_inputs_;
+    const std::int64_t filter = group % filters_.groups * group_outputs_ + first_output;
+    float* sums = &y_.elements[(group * group_outputs_ + first_output) * output_plane_];
+    std::vector<float> weights;  // [outputs][taps][inputs]
+    for (std::int64_t i = 0; i < outputs; ++i) {
+      std::fill_n(sums + i * output_plane_, output_plane_, filters_.bias[filter + i]);
+      const auto by_tap =
+          transposed(filters_.weights.span().subspan((filter + i) * depth_, depth_), group_inputs_);
+      weights.insert(weights.end(), by_tap.begin(), by_tap.end());
+    }
+
+    const float* planes = &x_.elements[group * group_inputs_ * input_plane_];
+    std::vector<float> products;
+    for (const Tile& tile : tiles) {
+      products.assign(outputs * taps * tile.pixels(), 0.0F);
+      add_product(
+          {weights.data(), outputs * taps, group_inputs_},
+          {planes + tile.top * x_.shape[3] + tile.left, group_inputs_, tile.pixels(), input_plane_},
+          {products.data(), outputs * taps, tile.pixels()});
+      for (std::int64_t i = 0; i < outputs * taps; ++i) {
+        add_tap(i % taps, &products[i * tile.pixels()], tile, sums + i / taps * output_plane_);
+      }
+    }
+  }
+
+  /// Adds one tap's products, for a tile of inputs, to the outputs that they feed.
+  void add_tap(std::int64_t tap, const float* products, const Tile& tile, float* plane) const {
+    const auto from_inputs = [](const Line& line, std::int64_t first, std::int64_t end) {
+      return line.reversed().within(first, end).reversed();
+    };
+    const Line row = from_inputs(rows_[tap / std::ssize(columns_)], tile.top, tile.bottom);
+    const Line column = from_inputs(columns_[tap % std::ssize(columns_)], tile.left, tile.right);
+    for (std::int64_t i = 0; i < row.count && column.count > 0; ++i) {
+      const float* from = products + (row.input + i - tile.top) * (tile.right - tile.left) +
+                          (column.input - tile.left);
+      float* to = plane + (row.output + i * row.output_step) * y_.shape[3] + column.output;
+      for (std::int64_t j = 0; j < column.count; ++j) to[j * column.output_step] += from[j];
+    }
+  }
+
   /// One output plane of a depthwise layer. `plane` counts through all the images.
   void sum_directly(std::int64_t plane) const {
     const std::int64_t filter = plane % filters_.outputs;
@@ -187,6 +249,10 @@ void compute(const Conv& op, In x, Out y, ThreadPool& pool) {
 }
 
 void compute(const ConvTranspose& op, In x, Out y, ThreadPool& pool) {
+  Convolution(op.window, op.filters, true, x, y).run_by_inputs(pool);
+}
+
+void compute_by_outputs(const ConvTranspose& op, In x, Out y, ThreadPool& pool) {
   Convolution(op.window, op.filters, true, x, y).run(pool);
 }
 

@@ -53,7 +53,15 @@ void compute(const Relu& /*op*/, In x, Out y) {
 }
 
 void compute(const Clip& op, In x, Out y) {
-  map(x, y, [op](float v) { return std::min(std::max(v, op.low), op.high); });
+  const auto clip = [op](float v) { return std::min(std::max(v, op.low), op.high); };
+  if (op.step == 0) return map(x, y, clip);
+  map(x, y, [=](float v) { return std::nearbyint(clip(v) / op.step) * op.step; });
+}
+
+void compute(const Quantize& op, In x, Out y) {
+  map(x, y, [how = op.coding](float v) {
+    return std::clamp(std::nearbyint(v / how.scale) + how.zero_point, how.lowest, how.highest);
+  });
 }
 
 void compute(const LeakyRelu& op, In x, Out y) { map(x, y, leaky(op.slope)); }
@@ -105,6 +113,16 @@ void compute(const Unary& op, In x, Out y) {
       return map(x, y, [op](float v) { return std::clamp(op.alpha * v + op.beta, 0.0F, 1.0F); });
     case Unary::Kind::hard_swish:
       return map(x, y, [](float v) { return v * std::clamp(v / 6 + 0.5F, 0.0F, 1.0F); });
+    case Unary::Kind::sin:
+      return map(x, y, [](float v) { return std::sin(v); });
+    case Unary::Kind::cos:
+      return map(x, y, [](float v) { return std::cos(v); });
+    case Unary::Kind::erfc:
+      return map(x, y, [](float v) { return std::erfc(v); });
+    case Unary::Kind::sign:
+      return map(x, y, [](float v) { return v > 0 ? 1 : v < 0 ? -1 : v; });
+    case Unary::Kind::trunc:
+      return map(x, y, [](float v) { return std::trunc(v); });
   }
 }
 
@@ -124,7 +142,27 @@ void compute(const Binary& op, In a, In b, Out y) {
       return combine(a, b, y, [](float l, float r) { return std::max(l, r); });
     case Binary::Kind::min:
       return combine(a, b, y, [](float l, float r) { return std::min(l, r); });
+    case Binary::Kind::equal:
+      return combine(a, b, y, std::equal_to());
+    case Binary::Kind::not_equal:
+      return combine(a, b, y, std::not_equal_to());
+    case Binary::Kind::greater:
+      return combine(a, b, y, std::greater());
+    case Binary::Kind::greater_or_equal:
+      return combine(a, b, y, std::greater_equal());
   }
+}
+
+void compute(const Where& /*op*/, In condition, In a, In b, Out y) {
+  const auto choose = [&](In side, bool wanted) {
+    for_each_element(y.shape, condition.shape, side.shape,
+                     [&](std::int64_t to, std::int64_t test, std::int64_t from) {
+                       if ((condition.elements[test] != 0) == wanted)
+                         y.elements[to] = side.elements[from];
+                     });
+  };
+  choose(a, true);
+  choose(b, false);
 }
 
 }  // namespace ferry::cpu

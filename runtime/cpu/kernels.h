@@ -24,12 +24,16 @@ using Out = View<float>;
 void compute(const Conv& op, In x, Out y, ThreadPool& pool);
 void compute(const ConvTranspose& op, In x, Out y, ThreadPool& pool);
 
+/// As Edition::first sums it: with a product for every tap at every output, most of them by zero.
+void compute_by_outputs(const ConvTranspose& op, In x, Out y, ThreadPool& pool);
+
 // dense.cpp. A Gemm takes a whole batch, so that its weights are read once.
 void compute(const Gemm& op, std::span<const float> x, std::span<float> y, ThreadPool& pool);
 void compute(const MatMul& op, In a, In b, Out y, ThreadPool& pool);
 
 // spatial.cpp
 void compute(const MaxPool& op, In x, Out y, ThreadPool& pool);
+void compute(const MaxPoolIndices& op, In x, Out y, ThreadPool& pool);
 void compute(const AveragePool& op, In x, Out y, ThreadPool& pool);
 void compute(const Resize& op, In x, Out y, ThreadPool& pool);
 
@@ -42,11 +46,18 @@ void compute(const BatchNormalization& op, In x, Out y);
 void compute(const Unary& op, In x, Out y);
 void compute(const Add& op, In a, In b, Out y);
 void compute(const Binary& op, In a, In b, Out y);
+void compute(const Where& op, In condition, In a, In b, Out y);
+void compute(const Quantize& op, In x, Out y);
+
+// recurrent.cpp
+void compute(const Recurrent& op, In x, In first_state, Out y);
 
 // reduction.cpp
 void compute(const GlobalAveragePool& op, In x, Out y);
 void compute(const Reduce& op, In x, Out y);
 void compute(const ArgMax& op, In x, Out y);
+void compute(const TopK& op, In x, Out y);
+void compute(const CumSum& op, In x, Out y);
 void compute(const Softmax& op, In x, Out y);
 void compute(const LogSoftmax& op, In x, Out y);
 void compute(const Lrn& op, In x, Out y);
@@ -56,6 +67,8 @@ void compute(const Reshape& op, In x, Out y);
 void compute(const Transpose& op, In x, Out y);
 void compute(const Slice& op, In x, Out y);
 void compute(const Gather& op, In x, Out y);
+void compute(const GatherElements& op, In x, In indexes, Out y);
+void compute(const MaxUnpool& op, In x, In places, Out y);
 void compute(const Pad& op, In x, Out y);
 void compute(const Upsample& op, In x, Out y);
 

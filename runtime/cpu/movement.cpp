@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/fail.h"
 #include "cpu/kernels.h"
 #include "graph/shapes.h"
 
@@ -68,6 +69,14 @@ std::int64_t padded_source(Pad::Kind kind, std::int64_t index, std::int64_t size
   return index >= 0 && index < size ? index : kOutside;
 }
 
+std::int64_t checked_index(float index, std::int64_t lowest, std::int64_t size) {
+  if (!(index >= static_cast<float>(lowest) && index < static_cast<float>(size))) {
+    fail(ErrorCode::invalid_data, "the index {} is not one of {} elements", index, size);
+  }
+  const auto whole = static_cast<std::int64_t>(index);
+  return whole < 0 ? whole + size : whole;
+}
+
 }  // namespace
 
 void compute(const Reshape& /*op*/, In x, Out y) {
@@ -88,6 +97,24 @@ void compute(const Gather& op, In x, Out y) {
   rearrange(x, y, [&](std::int64_t axis, std::int64_t i) {
     return Source{axis, axis == op.axis ? op.indices[i] : i};
   });
+}
+
+void compute(const GatherElements& op, In x, In indexes, Out y) {
+  const std::int64_t size = x.shape[op.axis];
+  const AxisSplit split = split_at(y.shape, op.axis);
+  for (std::int64_t row = 0, to = 0; row < split.outer * split.size; ++row) {
+    const float* from = &x.elements[row / split.size * size * split.inner];
+    for (std::int64_t i = 0; i < split.inner; ++i, ++to) {
+      y.elements[to] = from[checked_index(indexes.elements[to], -size, size) * split.inner + i];
+    }
+  }
+}
+
+void compute(const MaxUnpool& /*op*/, In x, In places, Out y) {
+  std::ranges::fill(y.elements, 0.0F);
+  for (std::size_t i = 0; i < x.elements.size(); ++i) {
+    y.elements[checked_index(places.elements[i], 0, std::ssize(y.elements))] = x.elements[i];
+  }
 }
 
 void compute(const Pad& op, In x, Out y) {

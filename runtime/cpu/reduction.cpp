@@ -3,6 +3,7 @@
 #include <functional>
 #include <limits>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "cpu/kernels.h"
@@ -99,6 +100,37 @@ void compute(const ArgMax& op, In x, Out y) {
       if (value > peak || (op.last && value == peak)) best = i;
     }
     y.elements[fibre.number] = static_cast<float>(best);
+  });
+}
+
+void compute(const TopK& op, In x, Out y) {
+  std::vector<std::int32_t> order(x.shape[op.axis]);
+  for_each_fibre(x.shape, op.axis, [&](const Fibre& fibre) {
+    // NaN counts as the largest, as in PyTorch, which also keeps the order a strict one.
+    const auto key = [&](std::int32_t index) {
+      const float value = x.elements[fibre[index]];
+      const double size = std::isnan(value) ? HUGE_VAL : value;
+      return std::pair(op.largest ? -size : size, index);
+    };
+    std::iota(order.begin(), order.end(), 0);
+    std::partial_sort(order.begin(), order.begin() + op.count, order.end(),
+                      [&](std::int32_t a, std::int32_t b) { return key(a) < key(b); });
+    const std::int64_t start =
+        fibre.number / fibre.step * op.count * fibre.step + fibre.number % fibre.step;
+    for (std::int64_t i = 0; i < op.count; ++i) {
+      y.elements[start + i * fibre.step] = static_cast<float>(order[i]);
+    }
+  });
+}
+
+void compute(const CumSum& op, In x, Out y) {
+  for_each_fibre(x.shape, op.axis, [&](const Fibre& fibre) {
+    double sum = 0;
+    for (std::int64_t i = 0; i < fibre.size; ++i) {
+      const std::int64_t place = fibre[op.reverse ? fibre.size - 1 - i : i];
+      const double before = std::exchange(sum, sum + x.elements[place]);
+      y.elements[place] = static_cast<float>(op.exclusive ? before : sum);
+    }
   });
 }
 

@@ -68,6 +68,20 @@ struct Call {
     for (std::int64_t i = 0; i < batch; ++i) compute(op, in(0, i), in(1, i), out(i), pool);
   }
 
+  void operator()(const ConvTranspose& op) const {
+    for (std::int64_t i = 0; i < batch; ++i) {
+      if (graph.edition == Edition::first) {
+        compute_by_outputs(op, in(0, i), out(i), pool);
+      } else {
+        compute(op, in(0, i), out(i), pool);
+      }
+    }
+  }
+
+  void operator()(const Where& op) const {
+    for (std::int64_t i = 0; i < batch; ++i) compute(op, in(0, i), in(1, i), in(2, i), out(i));
+  }
+
   void operator()(const Concat& op) const {
     for (std::int64_t sample = 0; sample < batch; ++sample) {
       std::int64_t start = 0;
@@ -135,7 +149,9 @@ void run_node(const Graph& graph, const Node& node, std::span<const std::span<co
               std::span<float> output, std::int64_t batch, ThreadPool& pool) {
   const Call call{graph, node, inputs, output, batch, pool};
   call.check();
-  std::visit(call, node.op);
+  // Only indexes can be wrong at run time, and other layers need not pay for the message.
+  if (!node.is<GatherElements, MaxUnpool>()) return std::visit(call, node.op);
+  with_context("layer \"" + node.name + '"', [&] { std::visit(call, node.op); });
 }
 
 std::vector<std::vector<float>> run_graph(const Graph& graph,

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 #include <vector>
@@ -58,12 +57,13 @@ T fold_window(const float* plane, std::int64_t width, const Covered& rows, const
   return result;
 }
 
-/// The inputs along one axis that make an output, and their weights.
-struct Blend {
-  std::array<std::int64_t, 4> sources{};
-  std::array<float, 4> weights{};
-  int count = 0;
+struct Tap {
+  std::int64_t source = 0;
+  float weight = 0;
 };
+
+/// The inputs along one axis that make an output.
+using Blend = std::vector<Tap>;
 
 /// Keys's cubic convolution kernel.
 double cubic(double distance, double a) {
@@ -71,24 +71,36 @@ double cubic(double distance, double a) {
                        : ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a;
 }
 
+/// `stretch` widens the filter.
+Blend blend_at(const Resize& op, double place, double stretch, std::int64_t input) {
+  const bool linear = op.kind == Resize::Kind::linear;
+  const double radius = linear ? 1 : 2;
+  const auto reach = static_cast<std::int64_t>(std::ceil(radius * stretch));
+  const auto below = static_cast<std::int64_t>(std::floor(place));
+  Blend blend;
+  double total = 0;
+  for (std::int64_t source = below - reach + 1; source <= below + reach; ++source) {
+    const std::int64_t inside = std::clamp<std::int64_t>(source, 0, input - 1);
+    const double distance = std::abs(static_cast<double>(source) - place) / stretch;
+    if (distance > radius || (op.exclude_outside && inside != source)) continue;
+    const double weight = linear ? 1 - distance : cubic(distance, op.cubic_coefficient);
+    blend.push_back({inside, static_cast<float>(weight)});
+    total += weight;
+  }
+  if ((op.antialias || op.exclude_outside) && total != 0) {
+    for (Tap& tap : blend) tap.weight = static_cast<float>(tap.weight / total);
+  }
+  return blend;
+}
+
 std::vector<Blend> blends(const Resize& op, const Sampling& axis, std::int64_t input) {
   std::vector<Blend> all(axis.size);
   for (std::int64_t index = 0; index < axis.size; ++index) {
-    Blend& blend = all[index];
     if (op.kind == Resize::Kind::nearest) {
-      blend = {{nearest_source(axis, index, input)}, {1}, 1};
-      continue;
-    }
-    const bool linear = op.kind == Resize::Kind::linear;
-    const double place = static_cast<double>(index) * axis.step + axis.offset;
-    const double first = std::floor(place) - (linear ? 0 : 1);
-    for (blend.count = 0; blend.count < (linear ? 2 : 4); ++blend.count) {
-      const double source = first + blend.count;
-      const double distance = std::abs(source - place);
-      blend.sources[blend.count] =
-          static_cast<std::int64_t>(std::clamp(source, 0.0, static_cast<double>(input - 1)));
-      blend.weights[blend.count] =
-          static_cast<float>(linear ? 1 - distance : cubic(distance, op.cubic_coefficient));
+      all[index] = {{nearest_source(axis, index, input), 1}};
+    } else {
+      all[index] = blend_at(op, static_cast<double>(index) * axis.step + axis.offset,
+                            op.antialias ? std::max(axis.step, 1.0) : 1, input);
     }
   }
   return all;
@@ -103,6 +115,23 @@ void compute(const MaxPool& op, In x, Out y, ThreadPool& pool) {
     return fold_window(plane, x.shape[3], rows[row], columns[column],
                        std::numeric_limits<float>::lowest(),
                        [](float a, float b) { return std::max(a, b); });
+  });
+}
+
+void compute(const MaxPoolIndices& op, In x, Out y, ThreadPool& pool) {
+  const std::int64_t height = x.shape[2];
+  const std::int64_t width = x.shape[3];
+  const auto rows = cover(op.window.y, y.shape[2], 0, height);
+  const auto columns = cover(op.window.x, y.shape[3], 0, width);
+  for_each_pixel(x, y, pool, [&](const float* plane, std::int64_t row, std::int64_t column) {
+    const float* best =
+        fold_window(plane, width, rows[row], columns[column], static_cast<const float*>(nullptr),
+                    [](const float* peak, const float& next) {
+                      return peak == nullptr || next > *peak ? &next : peak;
+                    });
+    const std::int64_t at = best != nullptr ? best - plane : 0;
+    return static_cast<float>(plane - x.elements.data() +
+                              (op.column_major ? at % width * height + at / width : at));
   });
 }
 
@@ -123,15 +152,12 @@ void compute(const Resize& op, In x, Out y, ThreadPool& pool) {
   const std::vector<Blend> rows = blends(op, op.y, x.shape[2]);
   const std::vector<Blend> columns = blends(op, op.x, x.shape[3]);
   for_each_pixel(x, y, pool, [&](const float* plane, std::int64_t row, std::int64_t column) {
-    const Blend& down = rows[row];
-    const Blend& across = columns[column];
     float sum = 0;
-    for (int i = 0; i < down.count; ++i) {
-      const float* line = plane + down.sources[i] * x.shape[3];
+    for (const Tap& down : rows[row]) {
+      const float* line = plane + down.source * x.shape[3];
       float line_sum = 0;
-      for (int j = 0; j < across.count; ++j)
-        line_sum += across.weights[j] * line[across.sources[j]];
-      sum += down.weights[i] * line_sum;
+      for (const Tap& across : columns[column]) line_sum += across.weight * line[across.source];
+      sum += down.weight * line_sum;
     }
     return sum;
   });

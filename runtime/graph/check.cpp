@@ -29,6 +29,7 @@ void check_value(const Value& value) {
   if (!value.constant.empty()) {
     check_count("elements", value.constant.size(), element_count(value.shape));
   }
+  if (value.coding) check_coding(*value.coding);
   if (!value.encoding) return;
   const Encoding& encoding = *value.encoding;
   if (encoding.bits != 8 && encoding.bits != 16) {

@@ -50,6 +50,13 @@ struct Value {
   Shape shape;
   SharedArray<float> constant;       // Empty unless known before the model runs.
   std::optional<Encoding> encoding;  // On each value that the device reads or stores.
+
+  /// On an input that the model declares as small integers: their range and, if the model
+  /// dequantises them, their scale. Otherwise the scale is 1.
+  std::optional<Coding> coding;
+
+  /// On an output: a batch lengthens its first axis, where it would otherwise gain one.
+  bool joins_samples = false;
 };
 
 enum class Placement { host, device };
@@ -82,6 +89,10 @@ struct Graph {
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   Edition edition = kLatestEdition;
+
+  /// Why running a batch one sample at a time would not give what the model's file says. Empty if
+  /// it would. See graph/samples.h.
+  std::string batch_obstacle;
 
   ValueId add_input(std::string name, Shape shape);
   ValueId add_constant(std::string name, Shape shape, SharedArray<float> elements);

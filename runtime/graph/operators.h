@@ -14,6 +14,9 @@
 
 namespace ferry::inline graph {
 
+/// Indexes are held as floats, which are exact up to here.
+inline constexpr std::int64_t kMostIndexes = 1 << 24;
+
 /// How a window moves along one axis. Padding is explicit: importers resolve SAME and ceil modes.
 struct Slide {
   std::int64_t size = 1;
@@ -92,10 +95,13 @@ struct Relu {
   static constexpr std::string_view name = "Relu";
 };
 
+/// With a step, it is a quantiser in a model that came quantised: the result is then rounded to a
+/// multiple of the step. The device does that when it stores the result in its encoding.
 struct Clip {
   static constexpr std::string_view name = "Clip";
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
+  float step = 0;
 };
 
 struct LeakyRelu {
@@ -170,20 +176,26 @@ struct Unary {
     elu,           // x, or alpha * (exp(x) - 1) below zero.
     hard_sigmoid,  // alpha * x + beta, clipped to [0, 1].
     hard_swish,
+    sin,
+    cos,
+    erfc,
+    sign,
+    trunc,
   };
-  static constexpr std::array<std::string_view, 16> names = {
-      "Sigmoid", "Tanh", "Exp",   "Log", "Sqrt",     "Reciprocal", "Abs",         "Neg",
-      "Floor",   "Ceil", "Round", "Erf", "Softplus", "Elu",        "HardSigmoid", "HardSwish"};
+  static constexpr std::array<std::string_view, 21> names = {
+      "Sigmoid",     "Tanh",      "Exp",  "Log",   "Sqrt", "Reciprocal", "Abs",
+      "Neg",         "Floor",     "Ceil", "Round", "Erf",  "Softplus",   "Elu",
+      "HardSigmoid", "HardSwish", "Sin",  "Cos",   "Erfc", "Sign",       "Trunc"};
   Kind kind = Kind::sigmoid;
   float alpha = 0;
   float beta = 0;
 };
 
-/// Two inputs, broadcast as NumPy does.
+/// Two inputs, broadcast as NumPy does. A comparison gives 1 or 0.
 struct Binary {
-  enum class Kind { sub, mul, div, pow, max, min };
-  static constexpr std::array<std::string_view, 6> names = {"Sub", "Mul", "Div",
-                                                            "Pow", "Max", "Min"};
+  enum class Kind { sub, mul, div, pow, max, min, equal, not_equal, greater, greater_or_equal };
+  static constexpr std::array<std::string_view, 10> names = {
+      "Sub", "Mul", "Div", "Pow", "Max", "Min", "Equal", "NotEqual", "Greater", "GreaterOrEqual"};
   Kind kind = Kind::mul;
 };
 
@@ -265,11 +277,96 @@ struct Resize {
   Sampling y;
   Sampling x;
   float cubic_coefficient = -0.75F;
+  bool antialias = false;        // A step of more than 1 widens the filter by as much.
+  bool exclude_outside = false;  // Taps past the edges are left out, in place of repeating them.
 };
 
-using Operator = std::variant<Conv, ConvTranspose, MaxPool, AveragePool, GlobalAveragePool,
-                              Upsample, Relu, Clip, LeakyRelu, PRelu, BatchNormalization, Add,
-                              Concat, Gemm, Reshape, Softmax, LogSoftmax, Unary, Binary, Reduce,
-                              ArgMax, MatMul, Lrn, Transpose, Slice, Gather, Pad, Resize>;
+/// The second input where the first is not 0, and the third elsewhere, all broadcast.
+struct Where {
+  static constexpr std::string_view name = "Where";
+};
+
+struct CumSum {
+  static constexpr std::string_view name = "CumSum";
+  std::int64_t axis = 1;
+  bool exclusive = false;  // Each sum leaves out its own element.
+  bool reverse = false;
+};
+
+/// The indexes of the `count` largest or smallest elements along an axis, best first, as floats.
+/// Of equal elements, the earlier comes first.
+struct TopK {
+  static constexpr std::string_view name = "TopK";
+  std::int64_t axis = 1;
+  std::int64_t count = 1;
+  bool largest = true;
+};
+
+/// The first input, at the indexes along `axis` that the second holds. The two have one shape along
+/// the other axes. A negative index counts from the end, and one out of range fails the run.
+struct GatherElements {
+  static constexpr std::string_view name = "GatherElements";
+  std::int64_t axis = 1;
+};
+
+/// Where in the whole input each element of a MaxPool lies, as floats.
+struct MaxPoolIndices {
+  static constexpr std::string_view name = "MaxPoolIndices";
+  Window window;
+  bool column_major = false;  // Within each plane.
+};
+
+/// Zeros, but for the first input's elements at the places in the whole output that the second
+/// holds. A place out of range fails the run.
+struct MaxUnpool {
+  static constexpr std::string_view name = "MaxUnpool";
+  std::vector<std::int64_t> shape;
+};
+
+/// One direction of a recurrent layer, less the dense layer over its input, which a Gemm does for
+/// all steps at once. It takes that Gemm's [batch, steps, gates x hidden] and the first state,
+/// [batch, 1, state], and gives the state after each step. Gates are in ONNX's order.
+struct Recurrent {
+  enum class Kind { lstm, gru, gru_linear_before_reset, rnn };
+  static constexpr std::array<std::string_view, 4> names = {"LSTM", "GRU", "GRU", "RNN"};
+  Kind kind = Kind::lstm;
+  std::int64_t hidden = 0;
+  bool reverse = false;
+  SharedArray<float> weights;    // [gates x hidden][hidden]
+  SharedArray<float> bias;       // [gates x hidden]
+  SharedArray<float> peepholes;  // An LSTM's [3][hidden], or empty.
+
+  [[nodiscard]] std::int64_t gates() const {
+    return kind == Kind::lstm ? 4 : kind == Kind::rnn ? 1 : 3;
+  }
+
+  /// The hidden state, which an LSTM's cell follows.
+  [[nodiscard]] std::int64_t state() const { return kind == Kind::lstm ? 2 * hidden : hidden; }
+};
+
+/// A model's own integers: real = (code - zero_point) * scale, for codes from `lowest` to
+/// `highest`.
+struct Coding {
+  float scale = 1;
+  float zero_point = 0;
+  float lowest = 0;
+  float highest = 0;
+
+  [[nodiscard]] float real(float code) const { return (code - zero_point) * scale; }
+  bool operator==(const Coding&) const = default;
+};
+
+/// The nearest code to each element, as a float.
+struct Quantize {
+  static constexpr std::string_view name = "QuantizeLinear";
+  Coding coding;
+};
+
+using Operator =
+    std::variant<Conv, ConvTranspose, MaxPool, AveragePool, GlobalAveragePool, Upsample, Relu, Clip,
+                 LeakyRelu, PRelu, BatchNormalization, Add, Concat, Gemm, Reshape, Softmax,
+                 LogSoftmax, Unary, Binary, Reduce, ArgMax, MatMul, Lrn, Transpose, Slice, Gather,
+                 Pad, Resize, Where, CumSum, TopK, GatherElements, MaxPoolIndices, MaxUnpool,
+                 Recurrent, Quantize>;
 
 }  // namespace ferry::inline graph

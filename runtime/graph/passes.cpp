@@ -23,8 +23,9 @@ bool keeps_samples_apart(const Graph& graph, const Node& node, std::int64_t batc
   if (node.is<MatMul>() && out.size() == 2) {
     return !is_constant(node.inputs[0]) && is_constant(node.inputs[1]);
   }
-  if (node.is<Add, Binary, MatMul>()) return std::ranges::all_of(node.inputs, lines_up);
-  if (std::ranges::any_of(node.inputs, is_constant)) return false;
+  if (node.is<Add, Binary, MatMul, Where>()) return std::ranges::all_of(node.inputs, lines_up);
+  if (node.is<MaxPoolIndices, MaxUnpool>() || std::ranges::any_of(node.inputs, is_constant))
+    return false;
   return std::visit(Overloaded{[&](const Gemm&) { return out.size() > 1; },
                                [](const Reduce& op) { return op.axes.empty() || op.axes[0] != 0; },
                                [](const Transpose& op) { return op.order[0] == 0; },
@@ -93,6 +94,10 @@ Graph separate_samples(Graph graph) {
     graph.values[node.output].shape[0] /= batch;
     if (auto* reshape = std::get_if<Reshape>(&node.op)) reshape->shape[0] /= batch;
     if (auto* slice = std::get_if<Slice>(&node.op)) slice->shape[0] /= batch;
+  }
+  if (graph.edition == Edition::first) return graph;
+  for (const ValueId output : graph.outputs) {
+    graph.values[output].joins_samples = graph.shape(output)[0] != 1;
   }
   return graph;
 }

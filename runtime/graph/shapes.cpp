@@ -61,6 +61,7 @@ class Inference {
 
   Shape operator()(const Clip& op) const {
     require(op.low <= op.high, "has the empty range {} to {}", op.low, op.high);
+    require(std::isfinite(op.step) && op.step >= 0, "rounds to steps of {}", op.step);
     return only();
   }
 
@@ -127,8 +128,7 @@ class Inference {
   Shape operator()(const Reduce& op) const { return reduced(op.axes, op.keep_axes); }
 
   Shape operator()(const ArgMax& op) const {
-    constexpr std::int64_t kExactInFloat = 1 << 24;
-    require(along(op.axis) <= kExactInFloat, "cannot number more than {} elements", kExactInFloat);
+    check_indexes(along(op.axis));
     return reduced({op.axis}, op.keep_axis);
   }
 
@@ -200,10 +200,80 @@ class Inference {
       require(std::abs(axis.step) <= kFar && std::abs(axis.offset) <= kFar,
               "samples in steps of {} from {}", axis.step, axis.offset);
     }
+    if (op.antialias) {
+      // The filter's width is the step, so this keeps its taps in line with the input's size.
+      for (const auto& [axis, input] : {std::pair(op.y, map()[2]), std::pair(op.x, map()[3])}) {
+        require(axis.step <= 1 || axis.step * static_cast<double>(axis.size - 1) <=
+                                      2.0 * static_cast<double>(input),
+                "samples past its input");
+        require(axis.step <= 2.0 * static_cast<double>(input), "has a filter wider than its input");
+      }
+    }
     return {map()[0], map()[1], op.y.size, op.x.size};
   }
 
+  Shape operator()(const Where& /*op*/) const {
+    check_count("inputs", node_.inputs.size(), 3);
+    const auto input = [&](std::size_t which) { return graph_.shape(node_.inputs[which]); };
+    return broadcast(input(0), broadcast(input(1), input(2)));
+  }
+
+  Shape operator()(const CumSum& op) const { return resized(op.axis, along(op.axis)); }
+
+  Shape operator()(const TopK& op) const {
+    check_indexes(along(op.axis));
+    require(within(op.count, 1, along(op.axis)), "takes {} of {} elements", op.count,
+            along(op.axis));
+    return resized(op.axis, op.count);
+  }
+
+  Shape operator()(const GatherElements& op) const {
+    Shape shape = pair(0);
+    check_axis(shape, op.axis);
+    check_indexes(shape[op.axis]);
+    check_axis(pair(1), op.axis);
+    shape[op.axis] = pair(1)[op.axis];
+    require(shape == pair(1), "cannot index {} with {} along axis {}", shape_text(pair(0)),
+            shape_text(pair(1)), op.axis);
+    return shape;
+  }
+
+  Shape operator()(const MaxPoolIndices& op) const {
+    check_indexes(element_count(map()));
+    return slide(op.window);
+  }
+
+  Shape operator()(const MaxUnpool& op) const {
+    require(pair(0) == pair(1), "has {} indexes for {}", shape_text(pair(1)), shape_text(pair(0)));
+    check_shape(op.shape);
+    check_indexes(element_count(op.shape));
+    return op.shape;
+  }
+
+  Shape operator()(const Recurrent& op) const {
+    require(within(op.hidden, 1, kMaxSlide), "has the hidden size {}", op.hidden);
+    const std::int64_t gates = op.gates() * op.hidden;
+    const Shape& in = pair(0);
+    require(in.size() == 3 && in[2] == gates, "has {} gates, but is given {}", gates,
+            shape_text(in));
+    require(pair(1) == Shape{in[0], 1, op.state()}, "cannot start from a state of {}",
+            shape_text(pair(1)));
+    check_count("weights", op.weights.size(), gates * op.hidden);
+    check_count("biases", op.bias.size(), gates);
+    if (!op.peepholes.empty()) check_count("peepholes", op.peepholes.size(), 3 * op.hidden);
+    return {in[0], in[1], op.state()};
+  }
+
+  Shape operator()(const Quantize& op) const {
+    check_coding(op.coding);
+    return only();
+  }
+
  private:
+  static void check_indexes(std::int64_t elements) {
+    require(elements <= kMostIndexes, "cannot number more than {} elements", kMostIndexes);
+  }
+
   [[nodiscard]] const Shape& only() const {
     check_count("inputs", node_.inputs.size(), 1);
     return graph_.shape(node_.inputs[0]);
@@ -308,6 +378,14 @@ void check_shape(const Shape& shape) {
     }
     count *= size;
   }
+}
+
+void check_coding(const Coding& coding) {
+  require(std::isfinite(coding.scale) && coding.scale > 0, "has the scale {}", coding.scale);
+  require(std::isfinite(coding.highest - coding.lowest) && coding.lowest <= coding.zero_point &&
+              coding.zero_point <= coding.highest,
+          "has the zero point {} for codes from {} to {}", coding.zero_point, coding.lowest,
+          coding.highest);
 }
 
 void check_count(std::string_view what, std::size_t given, std::int64_t needed) {

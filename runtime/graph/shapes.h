@@ -15,6 +15,9 @@ Shape infer_shape(const Graph& graph, const Node& node);
 /// Throws unless every dimension is positive and the shape is within the limits.
 void check_shape(const Shape& shape);
 
+/// Throws unless the scale is positive and the zero point is one of the codes.
+void check_coding(const Coding& coding);
+
 /// Throws "has `given` `what`, but needs `needed`" if the two differ.
 void check_count(std::string_view what, std::size_t given, std::int64_t needed);
 

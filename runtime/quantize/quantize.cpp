@@ -1,13 +1,13 @@
 #include "quantize/quantize.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/assert.h"
 #include "base/fail.h"
 #include "base/option_names.h"
 #include "place/layers.h"
 #include "quantize/filters.h"
+#include "quantize/imported.h"
 
 namespace ferry::quantize {
 namespace {
@@ -22,23 +22,6 @@ void place_and_encode(Graph& graph, const Encoder& encode) {
   }
 }
 
-/// Exporters leave out the scales of a value whose elements only come from a quantised one.
-std::optional<Encoding> imported_encoding(const Graph& graph, ValueId id) {
-  constexpr std::array<std::string_view, 7> kKeepCodes = {"Reshape", "Transpose", "Slice", "Pad",
-                                                          "MaxPool", "Upsample",  "Relu"};
-  const std::int64_t channels = graph.values[id].shape[1];
-  while (!graph.values[id].encoding) {
-    const auto source = std::ranges::find(graph.nodes, id, &Node::output);
-    if (source == graph.nodes.end() || std::ranges::count(kKeepCodes, source->op_name()) == 0) {
-      return std::nullopt;
-    }
-    id = source->inputs.front();
-  }
-  Encoding encoding = *graph.values[id].encoding;
-  encoding.scales.resize(channels, encoding.scales.front());
-  return encoding;
-}
-
 void check_count(const Value& value, std::size_t count) {
   if (static_cast<std::int64_t>(count) == value.shape[1]) return;
   fail(ErrorCode::invalid_data,
@@ -46,14 +29,14 @@ void check_count(const Value& value, std::size_t count) {
        value.shape[1], count);
 }
 
-Encoding calibrated_encoding(const Graph& graph, ValueId id, const Calibration& calibration) {
-  const Value& value = graph.values[id];
+Encoding calibrated_encoding(const Value& value, const Calibration& calibration,
+                             const std::optional<Encoding>& imported) {
   if (const auto entry = calibration.encodings.find(value.name);
       entry != calibration.encodings.end()) {
     check_count(value, entry->second.scales.size());
     return entry->second;
   }
-  if (std::optional<Encoding> imported = imported_encoding(graph, id)) return *imported;
+  if (imported) return *imported;
   fail(ErrorCode::invalid_data,
        "neither the model nor its calibration gives a scale for \"{}\"\n"
        "give {} a folder of typical images",
@@ -79,7 +62,10 @@ Graph quantize(const Graph& graph, const Calibration& calibration, ThreadPool& p
   if (!calibration.encodings.empty()) {
     for (Value& value : result.values) value.encoding.reset();
   }
-  place_and_encode(result, [&](ValueId id) { return calibrated_encoding(graph, id, calibration); });
+  const std::vector<std::optional<Encoding>> imported = imported_encodings(graph);
+  place_and_encode(result, [&](ValueId id) {
+    return calibrated_encoding(graph.values[id], calibration, imported[id]);
+  });
 
   for (Node& node : result.nodes) {
     Filters* filters = filters_of(node.op);
@@ -93,7 +79,7 @@ Graph quantize(const Graph& graph, const Calibration& calibration, ThreadPool& p
     });
     correct_bias(*filters, result.values[node.output], calibration);
   }
-  return result;
+  return drop_idle_quantisers(std::move(result));
 }
 
 Graph outline(const Graph& graph, ActivationWidth width) {

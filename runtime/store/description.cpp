@@ -28,6 +28,7 @@ class Writer {
     for (const std::string& label : network.labels) record.add_labels(label);
     record.mutable_task()->set_kind(static_cast<record::Task::Kind>(network.task));
     record.set_edition(static_cast<std::uint32_t>(graph.edition));
+    if (!graph.batch_obstacle.empty()) record.set_batch_obstacle(graph.batch_obstacle);
     return {record.SerializeAsString(), std::move(blobs_)};
   }
 
@@ -57,6 +58,8 @@ class Writer {
     (*this)(value.shape, *record.mutable_shape());
     if (!value.constant.empty()) (*this)(value.constant, *record.mutable_constant());
     if (value.encoding) (*this)(*value.encoding, *record.mutable_encoding());
+    if (value.coding) (*this)(*value.coding, *record.mutable_coding());
+    if (value.joins_samples) record.set_joins_samples(true);
   }
 
   void operator()(const Node& node, record::Node& record) {
@@ -102,6 +105,7 @@ class Reader {
     }
     (*this)(record.inputs(), graph.inputs);
     (*this)(record.outputs(), graph.outputs);
+    graph.batch_obstacle = record.batch_obstacle();
     network.labels.assign(record.labels().begin(), record.labels().end());
     with_context("preprocessing", [&] {
       if (record.has_preprocessing())
@@ -153,6 +157,8 @@ class Reader {
     (*this)(record.shape(), value.shape);
     (*this)(record.constant(), value.constant);
     if (record.has_encoding()) (*this)(record.encoding(), value.encoding.emplace());
+    if (record.has_coding()) (*this)(record.coding(), value.coding.emplace());
+    value.joins_samples = record.joins_samples();
   }
 
   void operator()(const record::Node& record, Node& node) {

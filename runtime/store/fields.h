@@ -63,13 +63,14 @@ FERRY_FIELDS(Window, y, x)
 FERRY_FIELDS(Filters, outputs, groups, weights, bias, integers, scales)
 FERRY_FIELDS(AveragePool::Margins, top, left, bottom, right)
 FERRY_FIELDS(Sampling, size, step, offset)
+FERRY_FIELDS(Coding, scale, zero_point, lowest, highest)
 
 FERRY_FIELDS(Conv, window, filters)
 FERRY_FIELDS(ConvTranspose, window, filters)
 FERRY_FIELDS(MaxPool, window)
 FERRY_FIELDS(AveragePool, window, counted_padding)
 FERRY_FIELDS(Upsample, y, x)
-FERRY_FIELDS(Clip, low, high)
+FERRY_FIELDS(Clip, low, high, step)
 FERRY_FIELDS(LeakyRelu, slope)
 FERRY_FIELDS(PRelu, slopes)
 FERRY_FIELDS(BatchNormalization, scale, shift)
@@ -87,7 +88,14 @@ FERRY_FIELDS(Transpose, order)
 FERRY_FIELDS(Slice, starts, steps, shape)
 FERRY_FIELDS(Gather, axis, indices)
 FERRY_FIELDS(Pad, before, after, kind, value)
-FERRY_FIELDS(Resize, kind, y, x, cubic_coefficient)
+FERRY_FIELDS(Resize, kind, y, x, cubic_coefficient, antialias, exclude_outside)
+FERRY_FIELDS(CumSum, axis, exclusive, reverse)
+FERRY_FIELDS(TopK, axis, count, largest)
+FERRY_FIELDS(GatherElements, axis)
+FERRY_FIELDS(MaxPoolIndices, window, column_major)
+FERRY_FIELDS(MaxUnpool, shape)
+FERRY_FIELDS(Recurrent, kind, hidden, reverse, weights, bias, peepholes)
+FERRY_FIELDS(Quantize, coding)
 
 /// M(type, its field in record::Node)
 #define FERRY_OPERATORS(M) \
@@ -100,7 +108,9 @@ FERRY_FIELDS(Resize, kind, y, x, cubic_coefficient)
   M(Binary, binary) M(Reduce, reduce) M(ArgMax, arg_max) \
   M(MatMul, mat_mul) M(Lrn, lrn) M(Transpose, transpose) \
   M(Slice, slice) M(Gather, gather) M(Pad, pad) \
-  M(Resize, resize)
+  M(Resize, resize) M(Where, where) M(CumSum, cum_sum) \
+  M(TopK, top_k) M(GatherElements, gather_elements) M(MaxPoolIndices, max_pool_indices) \
+  M(MaxUnpool, max_unpool) M(Recurrent, recurrent) M(Quantize, quantize)
 
 // clang-format on
 
@@ -110,6 +120,7 @@ inline constexpr bool kEndTogether = static_cast<int>(Ours) == static_cast<int>(
 static_assert(kEndTogether<Unary::names.size() - 1, record::Unary::Kind_MAX>);
 static_assert(kEndTogether<Binary::names.size() - 1, record::Binary::Kind_MAX>);
 static_assert(kEndTogether<Reduce::names.size() - 1, record::Reduce::Kind_MAX>);
+static_assert(kEndTogether<Recurrent::names.size() - 1, record::Recurrent::Kind_MAX>);
 static_assert(kEndTogether<Pad::Kind::wrap, record::Pad::Kind_MAX>);
 static_assert(kEndTogether<Resize::Kind::cubic, record::Resize::Kind_MAX>);
 static_assert(kEndTogether<Interpolation::bicubic, record::Preprocessing::Interpolation_MAX>);

@@ -15,16 +15,6 @@
 
 namespace ferry::import::onnx {
 
-/// real = (code - zero_point) * scale, for codes from `lowest` to `highest`.
-struct Coding {
-  float scale = 1;
-  float zero_point = 0;
-  float lowest = 0;
-  float highest = 0;
-
-  bool operator==(const Coding&) const = default;
-};
-
 /// What an ONNX tensor's name stands for: a constant, or else a value of the graph.
 struct Symbol {
   ElementType type = ElementType::f32;  // As ONNX sees it. A graph holds every type as floats.

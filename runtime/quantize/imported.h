@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graph/graph.h"
+
+// A model that came quantised has an encoding wherever its file has a quantiser, which is not
+// everywhere that the device stores a map. The others follow from these, with no calibration.
+
+namespace ferry::quantize {
+
+/// For each value of a float graph, the encoding that the model gives or implies, if any:
+/// - a value whose elements come from a quantised one, or only go to one, has its encoding;
+/// - one at most a convolution away from a quantiser has 16 bits, for all that it could ever hold.
+std::vector<std::optional<Encoding>> imported_encodings(const Graph& graph);
+
+/// Removes from a quantised graph the device's quantisers that would only copy codes.
+Graph drop_idle_quantisers(Graph graph);
+
+}  // namespace ferry::quantize
