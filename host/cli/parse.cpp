@@ -310,6 +310,13 @@ std::vector<std::unique_ptr<Command>> declare_commands(CLI::App& app, Arguments&
   return commands;
 }
 
+std::string advise_compiling(std::string_view model, bool has_preprocessing) {
+  return fmt::format(
+      "run `ferry compile {} --calibrate FOLDER{} -o model.ferry` with typical images or a .npy "
+      "batch, or use --device cpu",
+      model, has_preprocessing ? "" : " --preprocess PRESET");
+}
+
 void check(const Arguments& arguments) {
   load::check_options(arguments.options);
   if (arguments.against != "cpu") device::check_spec(arguments.against);
@@ -325,6 +332,7 @@ std::optional<Arguments> parse(int argc, const char* const* argv) {
   Arguments arguments;
   arguments.options.progress = show_progress;
   arguments.options.note = tell;
+  arguments.extras.calibration_advice = advise_compiling;
 
   CLI::App app("Runs convolutional networks on an Alveo card, or in emulation.", "ferry");
   app.set_version_flag("--version", "ferry " FERRY_VERSION);

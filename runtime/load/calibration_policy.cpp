@@ -30,6 +30,13 @@ void keep_imported_scales(const Graph& graph, Calibration& calibration) {
   }
 }
 
+std::string advise_options(std::string_view /*model*/, bool has_preprocessing) {
+  return fmt::format("give {} a folder of typical images{} or a .npy batch, or use {}",
+                     option("calibrate"),
+                     has_preprocessing ? "" : fmt::format(" (with {})", option("preprocessing")),
+                     option("device", "cpu"));
+}
+
 }  // namespace
 
 CalibrationPolicy::CalibrationPolicy(Source& source, const Options& options, const Extras& extras,
@@ -107,13 +114,10 @@ Calibration CalibrationPolicy::find() {
   if (!extras_.timing_only && !options_.random_weights) {
     const bool preprocesses =
         choose_preprocessing(source_.network(), options_, extras_).has_value();
+    const auto advise = extras_.calibration_advice ? extras_.calibration_advice : advise_options;
     fail(ErrorCode::invalid_argument,
-         "{}: a float model must be calibrated before it can run on the device\n"
-         "give {} a folder of typical images{} or a .npy batch, or use {}\n"
-         "`ferry compile` does that once, and saves the result",
-         source_.name(), option("calibrate"),
-         preprocesses ? "" : fmt::format(" (with {})", option("preprocessing")),
-         option("device", "cpu"));
+         "{}: a float model must be calibrated before it can run on the device\n{}", source_.name(),
+         advise(source_.name(), preprocesses));
   }
   // Noise cannot show which layers need widening.
   return calibrate(quantize::noise_samples(graph),

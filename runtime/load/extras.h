@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "ferry/preprocessing.h"
 
@@ -22,6 +23,8 @@ struct Extras {
   bool timing_only = false;
   /// Quantise again, and cache nothing.
   bool afresh = false;
+  /// Words the advice for a float model that has nothing to calibrate with.
+  std::string (*calibration_advice)(std::string_view model, bool has_preprocessing) = nullptr;
 };
 
 }  // namespace ferry::load

@@ -12,7 +12,7 @@ namespace {
 constexpr double kPoorAgreement = 0.9;
 constexpr double kPoorCosine = 0.98;
 constexpr double kPoorError = 0.1;
-/// Below this, answers that differ are ties.
+/// Below this, the largest channels of a map that only might hold classes are merely close.
 constexpr double kNegligibleError = 0.01;
 
 }  // namespace
@@ -62,7 +62,9 @@ std::optional<std::string> Comparison::complaint() const {
   }
   const auto share = agreement();
   if (!share) return complaint_of_error();
-  if (*share < kPoorAgreement && (!meaning_.presumed || whole_.relative() > kNegligibleError)) {
+  const bool only_ties = meaning_.presumed && std::holds_alternative<ClassMap>(meaning_.reading) &&
+                         whole_.relative() <= kNegligibleError;
+  if (*share < kPoorAgreement && !only_ties) {
     return fmt::format("on {:.1f}% of its answers", 100 * *share);
   }
   return meaning_.presumed ? complaint_of_error() : std::nullopt;

@@ -37,7 +37,8 @@ Values values_of(const Graph& graph, ValueId output) {
   constexpr std::int64_t kMostUnits = 16;
   const Shape& shape = graph.shape(output);
   if (shape.size() < 2) return {};
-  if (shape.back() < shape[1] && shape.back() <= kMostUnits) return {.channels = shape.back()};
+  const bool channels_last = shape.back() > 1 && shape.back() < shape[1];
+  if (channels_last && shape.back() <= kMostUnits) return {.channels = shape.back()};
   if (shape[1] > kMostUnits) return {};
   return {.channels = shape[1], .run = element_count(std::span(shape).subspan(2))};
 }

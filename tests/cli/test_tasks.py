@@ -48,8 +48,8 @@ def small_difference(path, gains):
 
 
 def twins(random):
-    common = random.random((60, 1, 1, 1))
-    return np.concatenate([common + 0.002 * random.random(common.shape), common], axis=1)
+    common = random.uniform(-0.2, 1.2, (60, 1, 1, 1))
+    return np.concatenate([common + 0.002 * random.random(common.shape), common], axis=1).clip(0, 1)
 
 
 @pytest.mark.parametrize("gains", [[1], [1, 2, 3, 4]])
