@@ -1,7 +1,12 @@
 #include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
+#include <fstream>
+#include <optional>
 #include <thread>
 
 #include "api/tiny_model.h"
@@ -157,6 +162,66 @@ TEST_F(Api, ManyThreadsShareTwoModels) {
                     expected[i % 8]);
       }
     });
+  }
+}
+
+TEST_F(Api, ManyThreadsCancelWhileTheirModelCloses) {
+  const std::vector<float> expected = model_.run({TinyModel::tensor(0)}).at(0).values;
+  std::vector<std::jthread> clients;
+  const Model shared(tiny_.file(), {.device = "emu", .batch = 2, .queue = 8});
+  for (int client = 0; client < 6; ++client) {
+    clients.emplace_back([&expected, model = shared, batch = batch_of(5)] {
+      for (int turn = 0; turn < 8; ++turn) {
+        auto future = model.submit({batch});
+        const std::jthread canceller([&] { future.cancel(); });
+        try {
+          EXPECT_NEAR(future.get().at(0).values[0], expected[0], 1e-4);
+        } catch (const Error& error) {
+          EXPECT_EQ(error.code(), ErrorCode::cancelled);
+        }
+      }
+    });
+  }
+}
+
+TEST_F(Api, AnOpenModelDoesNotDependOnItsFile) {
+  const std::vector<float> expected = model_.run({TinyModel::tensor(0)}).at(0).values;
+  for (const std::size_t size : {std::filesystem::file_size(tiny_.file()), 0UL}) {
+    std::ofstream(tiny_.file()) << std::string(size, 'A');
+    EXPECT_EQ(model_.run({TinyModel::tensor(0)}).at(0).values, expected);
+  }
+}
+
+TEST_F(Api, AForkedChildGetsErrorsAndMayOpenItsOwnModel) {
+  for (const char* device : {"cpu", "emu"}) {
+    std::optional<Model> model(std::in_place, tiny_.file(), Options{.device = device});
+    const std::vector<Input> one = {TinyModel::tensor(0)};
+    const std::vector<float> expected = model.value().run(one).at(0).values;
+    std::optional pending = model.value().submit(one);
+    // The sanitizers' allocators may not be in use on another thread at a fork.
+    ASSERT_TRUE(pending.value().ready(10min));
+
+    std::fflush(stdout);
+    const pid_t child = ::fork();
+    if (child == 0) {
+      ::alarm(120);
+      const auto refused = [](const auto& work) {
+        EXPECT_TRUE(fails([&] { std::ignore = work(); }, ErrorCode::invalid_argument, {"fork"}));
+      };
+      refused([&] { return model.value().run(one); });
+      refused([&] { return model.value().try_submit(one); });
+      refused([&] { return pending.value().get(); });
+      refused([&] { return classifier_.classify("any.jpg"); });
+      pending.reset();
+      model.reset();
+      EXPECT_EQ(Model(tiny_.file(), {.device = device}).run(one).at(0).values, expected);
+      std::fflush(stdout);
+      ::_exit(HasFailure() ? 1 : 0);
+    }
+    int status = -1;
+    ::waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+    EXPECT_EQ(pending.value().get().at(0).values, expected);
   }
 }
 

@@ -1,0 +1,1 @@
+ferry_test(server USES server tiny_model LINKS Ferry::ferry)
