@@ -1,7 +1,6 @@
 #include "base/file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,9 +34,7 @@ std::string link_to(const Descriptor& file) { return fmt::format("/proc/self/fd/
 /// Memory that a file's bytes are about to fill.
 class Copy {
  public:
-  explicit Copy(std::size_t size) : pages_(size) {
-    // Only a hint. Faults on small pages would cost more than the copying does.
-    ::madvise(bytes().data(), size, MADV_HUGEPAGE);
+  explicit Copy(std::size_t size) : pages_(Pages::to_fill(size)) {
     ASAN_POISON_MEMORY_REGION(bytes().data() + size, slack());
   }
   ~Copy() { ASAN_UNPOISON_MEMORY_REGION(bytes().data() + bytes().size(), slack()); }

@@ -15,6 +15,12 @@ Pages::Pages(std::size_t bytes) {
   bytes_ = {static_cast<std::uint8_t*>(start), bytes};
 }
 
+Pages Pages::to_fill(std::size_t bytes) {
+  Pages pages(bytes);
+  ::madvise(pages.bytes_.data(), bytes, MADV_HUGEPAGE);  // Only a hint, so it may be refused.
+  return pages;
+}
+
 Pages::~Pages() {
   if (!bytes_.empty()) ::munmap(bytes_.data(), bytes_.size());
 }

@@ -14,6 +14,8 @@ class Pages {
   Pages() = default;
   /// Throws limit_exceeded if the system refuses.
   explicit Pages(std::size_t bytes);
+  /// For bytes that are all about to be written. Huge pages take a third of the time to fill.
+  static Pages to_fill(std::size_t bytes);
   Pages(Pages&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
   Pages& operator=(Pages&& other) noexcept {
     std::swap(bytes_, other.bytes_);

@@ -173,7 +173,7 @@ Constants Device::seal(const SharedBytes& constants) const {
 Constants Device::seal(std::int64_t bytes,
                        const std::function<void(std::span<std::uint8_t>)>& write) const {
   if (bytes < 0) fail(ErrorCode::invalid_argument, "constants cannot have {} bytes", bytes);
-  const auto pages = std::make_shared<const Pages>(bytes);
+  const auto pages = std::make_shared<const Pages>(Pages::to_fill(bytes));
   write(pages->span());
   return seal({pages, pages->span()});
 }
