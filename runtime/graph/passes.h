@@ -13,7 +13,7 @@ namespace ferry::inline graph {
 /// - MatMul by a constant becomes Gemm, a mean over H and W GlobalAveragePool, a whole-factor
 ///   nearest Resize Upsample, and Max or Min with a number Clip;
 /// - chains of Reshape, Transpose or Clip merge, and nodes that change nothing go.
-/// Large weights are never copied, so what is mapped stays mapped. Ends with remove_dead_code().
+/// Large weights are never copied, so they are in memory once. Ends with remove_dead_code().
 Graph simplify(Graph graph);
 
 /// Drops the nodes, constants and inputs that no output depends on.

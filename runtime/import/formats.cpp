@@ -10,6 +10,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/input_file.h"
 #include "base/option_names.h"
 #include "import/conversions.h"
 
@@ -66,6 +67,10 @@ struct Fields {
 std::optional<Format> recognise_protobuf(const fs::path& path, std::string_view bytes) {
   const Fields top(bytes);
   if (top.numbers.contains(1) && top.messages.contains(7)) return Format::onnx;
+  // A long doc_string pushes the graph out of sight.
+  if (bytes.size() == kSniffedBytes && top.numbers.contains(1) && top.messages.contains(6)) {
+    return Format::onnx;
+  }
   if (top.numbers.contains(1) && top.inside(2).inside(2).messages.contains(1)) {
     advise_conversion(path, Foreign::saved_model);
   }
@@ -104,12 +109,12 @@ std::optional<Format> recognise_text(std::string_view text) {
 }
 
 /// Throws for the files that a signature gives away.
-void check_signatures(const fs::path& path, std::string_view bytes) {
-  const std::string_view head = bytes.substr(0, kSniffedBytes);
-  if (bytes.empty()) reject(path, "is empty");
+void check_signatures(const fs::path& path, const InputFile& file, std::string_view head) {
+  if (head.empty()) reject(path, "is empty");
   if (head.starts_with("PK\3\4")) {
     // A zip file lists its members at its end.
-    const std::string_view tail = bytes.substr(bytes.size() - head.size());
+    const SharedBytes end = file.read(file.size() - head.size(), head.size());
+    const std::string_view tail = text_of(end.span());
     if (holds(tail, "model.weights.")) advise_conversion(path, Foreign::keras);
     if (holds(tail, "/archive_format")) advise_conversion(path, Foreign::torch_export);
     if (holds(tail, "/constants.pkl")) advise_conversion(path, Foreign::torchscript);
@@ -141,15 +146,15 @@ void check_signatures(const fs::path& path, std::string_view bytes) {
 }
 
 Source recognise_file(const fs::path& path) {
-  const SharedBytes file = map_file(path);
-  const std::string_view bytes = text_of(file.span());
-  if (bytes.size() > 8 && bytes.substr(4, 5) == "\0\0\0\0{"sv) return {Format::safetensors, path};
-  check_signatures(path, bytes);
+  const InputFile file(path);
+  if (text_of(file.read(4, 5).span()) == "\0\0\0\0{"sv) return {Format::safetensors, path};
+  const SharedBytes start = file.read(0, kSniffedBytes);
+  const std::string_view head = text_of(start.span());
+  check_signatures(path, file, head);
 
-  const std::string_view head = bytes.substr(0, kSniffedBytes);
   const auto is_binary = [](unsigned char c) { return c < ' ' && std::isspace(c) == 0; };
   const std::optional<Format> format =
-      std::ranges::any_of(head, is_binary) ? recognise_protobuf(path, bytes) : recognise_text(head);
+      std::ranges::any_of(head, is_binary) ? recognise_protobuf(path, head) : recognise_text(head);
   if (format) return {*format, path};
   if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
     reject(path, "is UTF-16 text\nsave it as UTF-8");

@@ -24,8 +24,7 @@ struct ImportOptions {
   std::filesystem::path weights;
   bool random_weights = false;
 
-  /// Weights that have to be copied or converted are refused once they pass this many bytes.
-  /// Those that stay mapped cost nothing until they are read, and are left to the plan.
+  /// Weights that have to be read, copied or converted are refused once they pass this many bytes.
   /// The copy that folds a batch norm is not counted.
   std::uint64_t memory_limit = std::numeric_limits<std::uint64_t>::max();
 

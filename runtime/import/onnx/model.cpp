@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "base/file.h"
+#include "base/input_file.h"
 #include "base/integers.h"
 
 namespace ferry::import::onnx {
@@ -45,7 +46,7 @@ SharedBytes pack(const List& numbers, std::size_t element_bytes) {
 /// Moves what it can out of the messages, so that each tensor's memory is held once.
 class Reader {
  public:
-  explicit Reader(fs::path path) : path_(std::move(path)) {}
+  Reader(fs::path path, Reserve reserve) : path_(std::move(path)), reserve_(std::move(reserve)) {}
 
   Body read(pb::GraphProto& graph) {
     Body body;
@@ -122,8 +123,9 @@ class Reader {
     Shape shape(tensor.dims().begin(), tensor.dims().end());
     const auto size = checked_multiply<std::uint64_t>(element_count(shape), size_of(*type));
     const bool external = tensor.data_location() == pb::TensorProto::EXTERNAL;
-    return Tensor(*type, std::move(shape),
-                  external ? external_bytes(tensor, size) : own_bytes(tensor, *type));
+    SharedBytes bytes = external ? external_bytes(tensor, size) : own_bytes(tensor, *type);
+    if (external && !reserve_) return Unreadable{"external data"};
+    return Tensor(*type, std::move(shape), std::move(bytes));
   }
 
   static SharedBytes own_bytes(pb::TensorProto& tensor, ElementType type) {
@@ -155,6 +157,7 @@ class Reader {
       if (entry.key() == "length") size = parse_count(entry);
     }
     const SharedBytes& file = map_beside_model(location);
+    if (!reserve_) return {};
     if (offset > file.size() || size > file.size() - offset) {
       fail(ErrorCode::invalid_data,
            "needs {} bytes at {} of {}, which has only {}: is it truncated?", size, offset,
@@ -184,10 +187,14 @@ class Reader {
       fail(ErrorCode::invalid_data, "its external data \"{}\" is not inside the model's folder",
            location.string());
     }
-    return mapped_.emplace(file, map_file(file)).first->second;
+    if (!reserve_) return mapped_[file];
+    const InputFile data(file);
+    reserve_(location.string(), data.size());
+    return mapped_[file] = data.read(0, data.size());
   }
 
   fs::path path_;
+  Reserve reserve_;
   std::map<fs::path, SharedBytes> mapped_;
 };
 
@@ -204,7 +211,7 @@ Declaration declaration(const pb::ValueInfoProto& info) {
 
 }  // namespace
 
-Model parse_model(const SharedBytes& file, const fs::path& path) {
+Model parse_model(const SharedBytes& file, const fs::path& path, const Reserve& reserve) {
   if (file.size() > std::numeric_limits<int>::max()) {
     fail(ErrorCode::limit_exceeded,
          "is larger than protobuf's limit of 2 GiB\nsave it with external data");
@@ -222,7 +229,7 @@ Model parse_model(const SharedBytes& file, const fs::path& path) {
     fail(ErrorCode::invalid_data, "names no opset, so it is truncated or older than ONNX 1.0");
   }
   pb::GraphProto& graph = *proto.mutable_graph();
-  Reader reader(path);
+  Reader reader(path, reserve);
   model.body = reader.read(graph);
   model.external_files = reader.external_files();
   for (const pb::ValueInfoProto& input : graph.input()) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -54,8 +55,13 @@ struct Model {
   std::vector<std::filesystem::path> external_files;
 };
 
-/// `file` holds the bytes of `path`. External data is mapped, and must lie in the model's folder.
-Model parse_model(const SharedBytes& file, const std::filesystem::path& path);
+/// Hears of each file of external data before it is read, and may throw.
+using Reserve = std::function<void(const std::string& name, std::uint64_t bytes)>;
+
+/// `file` holds the bytes of `path`. External data must lie in the model's folder. With no
+/// `reserve`, its files are only listed.
+Model parse_model(const SharedBytes& file, const std::filesystem::path& path,
+                  const Reserve& reserve);
 
 /// For a number of TensorProto.DataType.
 std::optional<ElementType> element_type(std::int64_t code);

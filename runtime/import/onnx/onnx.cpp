@@ -217,7 +217,9 @@ Network import_onnx(const std::filesystem::path& path, const ImportOptions& opti
     builder.reserve(path.filename().string(), file.size());  // Protobuf copies it.
     {
       // The file, and then the model, go as soon as they can: the passes copy weights again.
-      const onnx::Model model = onnx::parse_model(std::exchange(file, {}), path);
+      const onnx::Model model = onnx::parse_model(
+          std::exchange(file, {}), path,
+          [&](const std::string& name, std::uint64_t bytes) { builder.reserve(name, bytes); });
       onnx::Importer(model, options, builder).run();
     }
     return Network{std::move(builder).finish()};
@@ -230,7 +232,8 @@ std::vector<std::filesystem::path> onnx_data_files(const std::filesystem::path& 
   constexpr std::string_view kKey = "\x0a\x08location";
   if (file.empty() || ::memmem(file.data(), file.size(), kKey.data(), kKey.size()) == nullptr)
     return {};
-  return with_context(path.string(), [&] { return onnx::parse_model(file, path).external_files; });
+  return with_context(path.string(),
+                      [&] { return onnx::parse_model(file, path, {}).external_files; });
 }
 
 }  // namespace ferry::import
