@@ -16,3 +16,16 @@ function(ferry_load_on_demand target library macro)
     $<TARGET_PROPERTY:${library},INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
 endfunction()
+
+# ferry_find_on_demand(TARGET NAME HEADER MACRO)
+#
+# The same for libNAME, which CMake has no package for, and which comes with HEADER.
+function(ferry_find_on_demand target name header macro)
+  find_library(FERRY_${name}_LIBRARY ${name} REQUIRED)
+  find_path(FERRY_${name}_HEADERS ${header} REQUIRED)
+  add_library(ferry_found_${name} UNKNOWN IMPORTED)
+  set_target_properties(ferry_found_${name} PROPERTIES
+    IMPORTED_LOCATION ${FERRY_${name}_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${FERRY_${name}_HEADERS})
+  ferry_load_on_demand(${target} ferry_found_${name} ${macro})
+endfunction()

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <bit>
+#include <fp16/fp16.h>
+
 #include <cstdint>
 
 namespace ferry::inline base {
@@ -9,13 +10,7 @@ namespace ferry::inline base {
 struct Half {
   std::uint16_t bits;
 
-  explicit operator float() const {
-    const std::uint32_t magnitude = (bits & 0x7fffU) << 13;
-    // Scaling moves the exponent's bias from 15 to 127, and normalises subnormals on the way.
-    const float value = (bits & 0x7c00) == 0x7c00 ? std::bit_cast<float>(magnitude | 0x7f800000U)
-                                                  : std::bit_cast<float>(magnitude) * 0x1p112F;
-    return (bits & 0x8000) != 0 ? -value : value;
-  }
+  explicit operator float() const { return fp16_ieee_to_fp32_value(bits); }
 };
 
 }  // namespace ferry::inline base

@@ -1,43 +1,18 @@
 #include "base/text.h"
-#include "base/fail.h"
 
 #include <fmt/core.h>
 
-#include <array>
 #include <bit>
-#include <optional>
+
+#include "base/csv.h"
+#include "base/fail.h"
+#include "base/unicode.h"
 
 namespace ferry::inline base {
 namespace {
 
-struct Character {
-  std::string_view bytes;
-  std::optional<std::uint32_t> code;  // None for a byte that starts no valid sequence.
-};
-
-Character take_character(std::string_view& text) {
-  const auto take = [&](std::size_t count, std::optional<std::uint32_t> code) {
-    const Character character{text.substr(0, count), code};
-    text.remove_prefix(count);
-    return character;
-  };
-  const auto lead = static_cast<std::uint8_t>(text.front());
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) return take(1, lead);
-  if (length == 1 || length > 4 || length > text.size()) return take(1, std::nullopt);
-
-  std::uint32_t code = lead & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xC0) != 0x80) return take(1, std::nullopt);
-    code = code << 6 | (next & 0x3F);
-  }
-  constexpr std::array<std::uint32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
-  const bool valid = code >= kSmallest[length] && code <= 0x10FFFF && (code >> 11) != 0x1B;
-  return valid ? take(length, code) : take(1, std::nullopt);
-}
-
 /// C0 and C1 codes, Unicode's line breaks, and the marks that reorder a line.
-bool is_control(std::uint32_t code) {
+bool is_control(std::int32_t code) {
   return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
          (code >= 0x2066 && code <= 0x2069);
 }
@@ -93,11 +68,7 @@ std::string csv_field(std::string_view text) {
   const std::size_t first = field.find_first_not_of(' ');
   if (first != std::string::npos && field.find_first_of("=+-@") == first) field.insert(0, "'");
   // Semicolons too, since spreadsheets in many countries split at them.
-  if (field.find_first_of(",;\"") == std::string::npos) return field;
-
-  std::string quoted = "\"";
-  for (const char character : field) quoted.append(character == '"' ? 2 : 1, character);
-  return quoted + '"';
+  return field.find_first_of(",;\"") == std::string::npos ? field : csv_quoted(field);
 }
 
 std::string format_bytes(std::uint64_t bytes) {

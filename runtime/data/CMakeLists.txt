@@ -1,5 +1,9 @@
-find_package(nlohmann_json REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+include(${PROJECT_SOURCE_DIR}/cmake/OnDemand.cmake)
 
-ferry_component(data USES base image LINKS nlohmann_json::nlohmann_json PkgConfig::UTF8PROC)
+find_package(ICU REQUIRED COMPONENTS i18n)
+find_package(nlohmann_json REQUIRED)
+
+ferry_component(data USES base image LINKS nlohmann_json::nlohmann_json)
+
+# Only text that is not UTF-8 needs it.
+ferry_load_on_demand(ferry_data ICU::i18n FERRY_LIBICU)

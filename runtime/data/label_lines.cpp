@@ -3,6 +3,8 @@
 #include <set>
 #include <span>
 
+#include "base/fail.h"
+#include "data/headings.h"
 #include "data/label_forms.h"
 #include "data/text_file.h"
 
@@ -14,10 +16,6 @@ using Lines = std::span<const Line>;
 
 constexpr std::string_view kSeparators = "\t;,:=| ";
 constexpr auto kNone = std::string_view::npos;
-
-bool is_among(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, fold_name(text)) != words.end();
-}
 
 std::string_view strip(std::string_view text, std::string_view characters) {
   text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
@@ -37,28 +35,47 @@ std::string clean_name(std::string_view text) {
   return name;
 }
 
+/// What sets a field off. Names have spaces too, and "0,5 l" has a comma.
+enum class Gap { separator, space, decimal_comma };
+
 /// A line as one field and the rest.
 struct Split {
   std::string field;
   std::string_view rest;
-  bool by_space = true;  // Names have spaces too, so that says less than a comma does.
+  Gap gap = Gap::space;
 };
+
+/// The length of the field that `text` starts with, and of the gap after it. A gap has separators
+/// of one kind and leaves something, so that "=" can be a name.
+std::pair<std::size_t, std::size_t> measure_field(std::string_view text) {
+  const std::size_t field = std::min(text.find_first_of(kSeparators), text.size());
+  const std::string_view after = text.substr(field);
+  if (after.size() < 2) return {field, after.size()};
+  const char first = after[std::min(after.find_first_not_of(' '), after.size() - 1)];
+  const std::string gap = {' ', '\t', kSeparators.find(first) != kNone ? first : ' '};
+  return {field, std::min(after.find_first_not_of(gap), after.size() - 1)};
+}
+
+Gap gap_at(std::string_view text, std::size_t start, std::size_t length) {
+  const auto is_digit = [&](std::size_t i) {
+    return i < text.size() && text[i] >= '0' && text[i] <= '9';
+  };
+  const std::string_view gap = text.substr(start, length);
+  if (gap == "," && is_digit(start - 1) && is_digit(start + 1)) return Gap::decimal_comma;
+  return gap.find_first_not_of(' ') == kNone ? Gap::space : Gap::separator;
+}
 
 Split split_first(std::string_view text) {
   text = strip(text, "\t;, ");
-  const std::size_t end = std::min(text.find_first_of(kSeparators), text.size());
-  const std::size_t rest = std::min(text.find_first_not_of(kSeparators, end), text.size());
-  return {unquote(trim(text.substr(0, end))), text.substr(rest),
-          text.substr(end, rest - end).find_first_not_of(' ') == kNone};
+  const auto [field, gap] = measure_field(text);
+  return {unquote(trim(text.substr(0, field))), text.substr(field + gap), gap_at(text, field, gap)};
 }
 
 Split split_last(std::string_view text) {
   text = strip(text, "\t;, ");
-  const std::size_t start = text.find_last_of(kSeparators) + 1;
-  const std::string_view before = text.substr(0, start);
-  const std::size_t end = before.find_last_not_of(kSeparators) + 1;
-  return {unquote(trim(text.substr(start))), before.substr(0, end),
-          before.substr(end).find_first_not_of(' ') == kNone};
+  const auto [field, gap] = measure_field(std::string(text.rbegin(), text.rend()));
+  const std::size_t rest = text.size() - field - gap;
+  return {unquote(trim(text.substr(rest + gap))), text.substr(0, rest), gap_at(text, rest, gap)};
 }
 
 /// "name", "id name" or "id".
@@ -70,17 +87,15 @@ LabelEntry unnumbered(std::string_view text) {
 }
 
 bool are_consecutive(const Entries& entries) {
-  std::set<std::int64_t> numbers;
-  for (const LabelEntry& entry : entries) numbers.insert(entry.number.value_or(-1));
-  const std::int64_t first = *numbers.begin();
-  return (first == 0 || first == 1) && numbers.size() == entries.size() &&
-         *numbers.rbegin() - first + 1 == std::ssize(entries);
+  std::vector<std::int64_t> numbers;
+  for (const LabelEntry& entry : entries) numbers.push_back(entry.number.value_or(-1));
+  return is_numbering(std::move(numbers));
 }
 
-/// Lines that all have a number at the end that `split` takes. Sets `by_space` if any is unsure.
-std::optional<Entries> numbered(Lines lines, Split (*split)(std::string_view), bool& by_space) {
+/// Lines that all have a number at the end that `split` takes. Gathers their `gaps`.
+std::optional<Entries> numbered(Lines lines, Split (*split)(std::string_view),
+                                std::set<Gap>& gaps) {
   Entries entries;
-  by_space = false;
   for (const Line& line : lines) {
     const std::string whole = unquote(line.text);
     Split parts = split(whole);
@@ -88,7 +103,9 @@ std::optional<Entries> numbered(Lines lines, Split (*split)(std::string_view), b
     if (!id.empty()) parts = split(parts.rest);
     const std::optional<std::int64_t> number = parse_integer(parts.field);
     if (!number || parts.rest.empty()) return std::nullopt;
-    by_space |= parts.by_space;
+    // Quotes round "0,5 l" are there to keep it whole.
+    if (parts.gap == Gap::decimal_comma && whole != line.text) gaps.insert(Gap::space);
+    gaps.insert(parts.gap);
     entries.push_back(unnumbered(parts.rest));
     entries.back().number = number;
     if (!id.empty()) entries.back().id = id;
@@ -103,60 +120,36 @@ bool look_like_an_index(const Entries& entries) {
   return are_consecutive(entries) && names.size() * 10 > entries.size() * 9;
 }
 
-std::optional<Entries> as_numbered_list(Lines lines, std::size_t classes) {
+bool ends_in_index(Lines lines) {
+  std::set<Gap> gaps;
+  const std::optional<Entries> entries = numbered(lines, split_last, gaps);
+  return entries && gaps == std::set{Gap::separator} && are_consecutive(*entries);
+}
+
+std::optional<Entries> as_numbered_list(Lines lines, std::size_t classes,
+                                        std::vector<std::string>& notes) {
   for (std::size_t titles = 0; titles <= kMaxTitleRows && titles < lines.size(); ++titles) {
     for (const auto split : {split_first, split_last}) {
-      bool by_space = false;
-      std::optional<Entries> entries = numbered(lines.subspan(titles), split, by_space);
+      std::set<Gap> gaps;
+      std::optional<Entries> entries = numbered(lines.subspan(titles), split, gaps);
       if (!entries || (titles > 0 && entries->size() < 2)) continue;
-      if (by_space && titles > 0 && lines.size() == classes) continue;  // "none", "1 star", ...
-      // A gap in plainly numbered lines is reported later, rather than read as names.
-      if (by_space ? look_like_an_index(*entries) : titles <= 1 || are_consecutive(*entries)) {
-        return entries;
+      const bool by_space = gaps.contains(Gap::space);
+      const bool decimal = gaps.contains(Gap::decimal_comma) && !gaps.contains(Gap::separator);
+      if (!by_space && !decimal) {
+        // A gap in plainly numbered lines is reported later, rather than read as names.
+        if (titles <= 1 || are_consecutive(*entries)) return entries;
+        continue;
       }
-    }
-  }
-  return std::nullopt;
-}
-
-/// Rows with as many cells as their header, which says where the names are.
-std::optional<Entries> as_table(const Line& heading, Lines rows, char delimiter) {
-  const std::vector<std::string> header = split_cells(heading.text, delimiter);
-  if (header.size() < 2 || rows.empty()) return std::nullopt;
-  const std::vector<std::string> first_row = split_cells(rows.front().text, delimiter);
-  std::optional<std::size_t> number;
-  std::optional<std::size_t> name;
-  std::optional<std::size_t> id;
-  for (std::size_t i = 0; i < std::min(header.size(), first_row.size()); ++i) {
-    const bool about_class = is_class_heading(header[i]);
-    if (is_wordnet_id(first_row[i])) {
-      id = i;
-    } else if (parse_integer(first_row[i])) {
-      if (!number && (about_class || is_among(header[i], {"", "#", "id", "idx", "index", "no"}))) {
-        number = i;
+      if (titles > 0 && lines.size() == classes) continue;  // "none", "1 star", ...
+      if ((by_space && decimal) || !look_like_an_index(*entries)) continue;  // "0,5 l", "1 l", ...
+      if (decimal) {
+        if (ends_in_index(lines.subspan(titles))) continue;  // "0,5 l;0"
+        notes.push_back(
+            fmt::format("{} is read as a number and a name; if it is all one name, put "
+                        "each line in quotes",
+                        excerpt(lines[titles].text)));
       }
-    } else if (about_class && (!name || fold_name(header[i]).ends_with("name"))) {
-      name = i;
-    }
-  }
-  if (!name) return std::nullopt;
-
-  Entries entries;
-  for (const Line& row : rows) {
-    std::vector<std::string> cells = split_cells(row.text, delimiter);
-    if (cells.size() > header.size()) return std::nullopt;
-    cells.resize(header.size());
-    entries.push_back({number ? parse_integer(cells[*number]) : std::nullopt, id ? cells[*id] : "",
-                       cells[*name]});
-    if (number && !entries.back().number) return std::nullopt;
-  }
-  return entries;
-}
-
-std::optional<Entries> as_table(Lines lines) {
-  for (std::size_t row = 0; row <= kMaxTitleRows && row < lines.size(); ++row) {
-    for (const char delimiter : {'\t', ';', ','}) {
-      if (auto entries = as_table(lines[row], lines.subspan(row + 1), delimiter)) return entries;
+      return entries;
     }
   }
   return std::nullopt;
@@ -174,8 +167,11 @@ std::size_t count_titles(Lines lines, const Entries& entries, std::size_t classe
   for (std::size_t row = 0; row < most; ++row) {
     const bool ids_start = entries[row].id.empty() && !entries[row + 1].id.empty();
     if (ids_start && !is_background(entries[row].name)) return row + 1;
-    const bool could_be_title = row == 0 || entries.size() > classes + row;
-    if (could_be_title && is_class_heading(entries[row].name)) return row + 1;
+    // With no line to spare, "target" is a class. ImageNet's 1,000 may lack their background.
+    const bool spare =
+        entries.size() > classes + row || (row == 0 && classes == kImageNetWithBackground);
+    if (spare && is_class_heading(entries[row].name)) return row + 1;
+    if (row == 0 && is_only_a_heading(entries[row].name)) return 1;
   }
   if (entries.size() <= classes || entries.size() - classes > most) return 0;
   std::size_t titles = entries.size() - classes;
@@ -186,7 +182,7 @@ std::size_t count_titles(Lines lines, const Entries& entries, std::size_t classe
   return set_apart || mentions_labels(entries[titles - 1].name) ? titles : 0;
 }
 
-Entries as_bare_list(Lines lines, std::size_t classes) {
+Entries as_bare_list(Lines lines, std::size_t classes, std::vector<std::string>& notes) {
   Entries entries;
   if (lines.size() == 1 && classes > 1) {
     for (const char delimiter : {'\t', ';', ','}) {
@@ -198,7 +194,21 @@ Entries as_bare_list(Lines lines, std::size_t classes) {
   }
   for (const Line& line : lines) entries.push_back(unnumbered(line.text));
   const auto titles = static_cast<std::ptrdiff_t>(count_titles(lines, entries, classes));
+  if (titles > 0 && entries.size() == classes && classes != kImageNetWithBackground) {
+    fail(ErrorCode::invalid_data,
+         "has {} labels under the header {}, but the model has {} classes\n"
+         "if that is a class too, number the lines from 0",
+         classes - titles, excerpt(lines[titles - 1].text), classes);
+  }
   entries.erase(entries.begin(), entries.begin() + titles);
+  if (titles == 0 && is_class_heading(entries.front().name)) {
+    notes.push_back(fmt::format("its first line, {}, is taken as a class and not as a header",
+                                excerpt(entries.front().name)));
+  }
+  const auto is_yaml_item = [](const LabelEntry& entry) { return entry.name.starts_with("- "); };
+  if (std::ranges::all_of(entries, is_yaml_item)) {
+    for (LabelEntry& entry : entries) entry = unnumbered(entry.name.substr(2));
+  }
   return entries;
 }
 
@@ -208,31 +218,22 @@ bool is_wordnet_id(std::string_view text) {
   return text.size() == 9 && text[0] == 'n' && text.find_first_not_of("0123456789", 1) == kNone;
 }
 
-bool is_class_heading(std::string_view text) {
-  const std::string folded = fold_name(strip(text, ": "));
-  for (const std::string_view subject : {"label", "class", "category", "synset", "display"}) {
-    if (!folded.starts_with(subject)) continue;
-    return is_among(folded.substr(subject.size()),
-                    {"", "s", "es", "name", "names", "label", "id", "idx", "index", "number"});
-  }
-  return is_among(folded, {"name", "names", "categories", "target", "truth", "ground truth"});
-}
-
 bool is_background(std::string_view name) {
   return is_among(name, {"background", "bg", "dummy", "???", "unused", "unused background",
                          "unlabeled", "unlabelled"});
 }
 
-std::vector<LabelEntry> parse_label_lines(std::string_view text, std::int64_t classes) {
+std::vector<LabelEntry> parse_label_lines(std::string_view text, std::int64_t classes,
+                                          std::vector<std::string>& notes) {
   // A Python dictionary, as ImageNet's names are often passed around, is numbered lines in braces.
   if (const std::string_view body = trim(text); body.starts_with('{') && body.ends_with('}')) {
     text = body.substr(1, body.size() - 2);
   }
   const std::vector<Line> lines = split_lines(text);
   if (lines.empty()) return {};
-  if (auto entries = as_table(lines)) return *std::move(entries);
-  if (auto entries = as_numbered_list(lines, classes)) return *std::move(entries);
-  return as_bare_list(lines, classes);
+  if (auto entries = parse_label_table(lines, classes)) return *std::move(entries);
+  if (auto entries = as_numbered_list(lines, classes, notes)) return *std::move(entries);
+  return as_bare_list(lines, classes, notes);
 }
 
 }  // namespace ferry::data

@@ -1,5 +1,7 @@
 #include "data/labels.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/fail.h"
@@ -13,7 +15,7 @@ namespace {
 
 using Entries = std::vector<LabelEntry>;
 
-Entries read_entries(const fs::path& path, std::int64_t classes) {
+Entries read_entries(const fs::path& path, std::int64_t classes, std::vector<std::string>& notes) {
   if (std::error_code ignored; fs::is_directory(path, ignored)) {
     Entries entries;
     for (const std::string& name : list_subfolders(path)) {
@@ -21,10 +23,12 @@ Entries read_entries(const fs::path& path, std::int64_t classes) {
     }
     return entries;
   }
-  const std::string text = read_text(path);
+  const TextFile file = read_text(path);
+  if (!file.note.empty()) notes.push_back(file.note);
   return with_context(path.native(), [&] {
-    std::optional<Entries> entries = parse_label_json(text);
-    return entries ? *std::move(entries) : parse_label_lines(text, classes);
+    std::optional<Entries> entries = parse_label_json(file.text);
+    if (!entries) entries = parse_label_list(file.text);
+    return entries ? *std::move(entries) : parse_label_lines(file.text, classes, notes);
   });
 }
 
@@ -69,11 +73,14 @@ std::string fit(Entries& entries, std::int64_t classes) {
 }  // namespace
 
 Labels read_labels(const fs::path& path, std::int64_t classes) {
-  Entries entries = read_entries(path, classes);
-  const std::string note = with_context(path.native(), [&] { return fit(entries, classes); });
+  std::vector<std::string> notes;
+  Entries entries = read_entries(path, classes, notes);
+  const bool same_count = std::ssize(entries) == classes;
+  const std::string fitting = with_context(path.native(), [&] { return fit(entries, classes); });
+  if (!fitting.empty()) notes.push_back(fitting);
 
-  Labels labels;
-  if (!note.empty()) labels.note = fmt::format("{}: {}", path.string(), note);
+  Labels labels = {.fits_exactly = same_count};
+  if (!notes.empty()) labels.note = fmt::format("{}: {}", path.string(), fmt::join(notes, "\n"));
   const bool has_ids = is_wordnet_id(entries.back().id);
   for (LabelEntry& entry : entries) {
     labels.names.push_back(std::move(entry.name));

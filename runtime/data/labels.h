@@ -11,7 +11,8 @@ namespace ferry::data {
 struct Labels {
   std::vector<std::string> names;
   std::vector<std::string> ids;  // WordNet's, such as n01440764: one for each name, or none.
-  std::string note;              // For the user, if the file had to be fitted to the model.
+  std::string note;              // For the user: what was assumed, left out or added.
+  bool fits_exactly = true;      // No class was left out or added.
 };
 
 /// Reads a label file in any form that docs/inputs.md lists, or takes the sorted names of a

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,8 +12,12 @@
 
 namespace ferry::data {
 
-/// Reads UTF-8, UTF-16 or Windows-1252 as UTF-8, without its byte order mark.
-std::string read_text(const std::filesystem::path& path);
+struct TextFile {
+  std::string text;  // UTF-8, without a byte order mark.
+  std::string note;  // How it was read, if it is not Unicode.
+};
+
+TextFile read_text(const std::filesystem::path& path);
 
 struct Line {
   std::size_t number = 0;  // From 1.
@@ -33,6 +38,9 @@ std::string unquote(std::string_view text);
 
 /// For comparing names: in lower case and Unicode's NFC, with spaces for underscores.
 std::string fold_name(std::string_view text);
+
+/// Whether `text` folds to one of `words`.
+bool is_among(std::string_view text, std::initializer_list<std::string_view> words);
 
 /// Also as spreadsheets and NumPy write whole numbers: "7.0", "7,00", "7.000e+00".
 std::optional<std::int64_t> parse_integer(std::string_view text);

@@ -117,66 +117,111 @@ RowClasses classes_of(const Rows& rows, const Numbering& numbering, Notes& notes
 std::string_view base_name(std::string_view file) { return file.substr(file.rfind('/') + 1); }
 std::string_view stem(std::string_view name) { return name.substr(0, name.rfind('.')); }
 
-/// How well a row's file fits an image's path within the folder: 0 if not at all. Either may have
-/// more leading folders than the other, and the row may lack the extension or differ in case.
-int closeness(std::string_view file, std::string_view image) {
-  if (file.starts_with("./")) file.remove_prefix(2);
-  const auto ends_alike = [](std::string_view a, std::string_view b) {
-    if (a.size() < b.size()) std::swap(a, b);
-    return a.ends_with(b) && (a.size() == b.size() || a[a.size() - b.size() - 1] == '/');
-  };
-  if (file == image) return 4;
-  if (ends_alike(file, image)) return file.size() > image.size() ? 3 : 2;
-  const std::string folded = fold_name(image);
+/// The rows that may be about one image. Two tell all, if they disagree.
+struct Candidates {
+  std::optional<std::size_t> first;
+  std::optional<std::size_t> dissenter;  // Has another class than the first.
+
+  void add(std::size_t row, const RowClasses& classes) {
+    const std::size_t known = first.value_or(row);
+    if (classes[known] != classes[row]) dissenter = dissenter.value_or(std::max(known, row));
+    first = std::min(known, row);
+  }
+};
+
+/// Rows by their paths, so that each image costs a look-up for each of its folders.
+class PathIndex {
+ public:
+  /// No image has more than `depth` slashes.
+  PathIndex(const RowClasses& classes, std::size_t depth) : classes_(classes), depth_(depth) {}
+
+  void add(std::string_view path, std::size_t row) {
+    whole_[std::string(path)].add(row, classes_);
+    for (const std::string_view end : ends_of(path)) ends_[std::string(end)].add(row, classes_);
+  }
+
+  // Each adds the rows whose path is `image`'s, has more leading folders, or has fewer.
+  void find_same(std::string_view image, Candidates& found) const { find(whole_, image, found); }
+  void find_longer(std::string_view image, Candidates& found) const { find(ends_, image, found); }
+  void find_shorter(std::string_view image, Candidates& found) const {
+    for (const std::string_view end : ends_of(image)) find(whole_, end, found);
+  }
+
+ private:
+  using Map = std::unordered_map<std::string, Candidates>;
+
+  [[nodiscard]] std::vector<std::string_view> ends_of(std::string_view path) const {
+    std::vector<std::string_view> ends;
+    for (std::size_t i = path.size(); i > 0 && ends.size() <= depth_; --i) {
+      if (path[i - 1] == '/') ends.push_back(path.substr(i));
+    }
+    return ends;
+  }
+
+  void find(const Map& map, std::string_view path, Candidates& found) const {
+    const auto entry = map.find(std::string(path));
+    if (entry == map.end()) return;
+    for (const auto& row : {entry->second.first, entry->second.dissenter}) {
+      if (row) found.add(*row, classes_);
+    }
+  }
+
+  const RowClasses& classes_;
+  std::size_t depth_;
+  Map whole_;
+  Map ends_;
+};
+
+/// The rows that fit an image's path within the folder best, and how well. Either may have more
+/// leading folders than the other, and a row may lack the extension or differ in case.
+std::pair<Candidates, int> closest_rows(std::string_view image, const PathIndex& exact,
+                                        const PathIndex& folded) {
+  Candidates found;
+  exact.find_same(image, found);
+  if (found.first) return {found, 4};
+  exact.find_longer(image, found);
+  if (found.first) return {found, 3};
+  exact.find_shorter(image, found);
+  if (found.first) return {found, 2};
   const std::size_t extension = base_name(image).size() - stem(base_name(image)).size();
-  const std::string wanted = fold_name(file);
-  return ends_alike(wanted, folded) ||
-         ends_alike(wanted, fold_name(image.substr(0, image.size() - extension)));
+  for (const std::string& spelling :
+       {fold_name(image), fold_name(image.substr(0, image.size() - extension))}) {
+    folded.find_same(spelling, found);
+    folded.find_longer(spelling, found);
+    folded.find_shorter(spelling, found);
+  }
+  return {found, 1};
 }
 
 Pairing pair_by_name(const std::vector<std::string>& images, const Rows& rows,
                      const RowClasses& classes) {
-  // A name that many folders share is looked up with its folder.
-  const auto tail = [](std::string_view file) {
-    const std::size_t slash = file.rfind('/');
-    if (slash == std::string_view::npos || slash == 0) return file;
-    const std::string_view last_two = file.substr(file.rfind('/', slash - 1) + 1);
-    return last_two.starts_with("./") ? base_name(file) : last_two;
-  };
-  std::unordered_multimap<std::string, std::size_t> by_tail;
-  std::unordered_multimap<std::string, std::size_t> by_name;
+  std::size_t depth = 0;
+  for (const std::string& image : images) {
+    depth = std::max<std::size_t>(depth, std::ranges::count(image, '/'));
+  }
+  PathIndex exact(classes, depth);
+  PathIndex folded(classes, depth);
   for (std::size_t r = 0; r < rows.size(); ++r) {
-    by_tail.emplace(fold_name(tail(rows[r].file)), r);
-    by_name.emplace(fold_name(base_name(rows[r].file)), r);
+    const std::string_view file = rows[r].file;
+    const std::string_view path = file.substr(file.starts_with("./") ? 2 : 0);
+    exact.add(path, r);
+    folded.add(fold_name(path), r);
   }
 
   Pairing pairing(images.size());
   std::vector<int> fits(images.size());
   std::vector<int> best_fit_of_row(rows.size());
   for (std::size_t i = 0; i < images.size(); ++i) {
-    const std::string_view image = images[i];
-    const auto& index = base_name(image) == image ? by_name : by_tail;
-    std::set<std::size_t> candidates;
-    for (const std::string_view key : {tail(image), base_name(image)}) {
-      for (const std::string_view spelling : {key, stem(key)}) {
-        const auto found = index.equal_range(fold_name(spelling));
-        for (auto entry = found.first; entry != found.second; ++entry) {
-          candidates.insert(entry->second);
-        }
-      }
+    const auto [found, fit] = closest_rows(images[i], exact, folded);
+    if (!found.first) continue;
+    const std::size_t row = found.first.value();
+    if (found.dissenter) {
+      fail(ErrorCode::invalid_data, "{} and {} give {} different classes", place(rows[row]),
+           place(rows[found.dissenter.value()]), excerpt(images[i]));
     }
-    for (const std::size_t r : candidates)
-      fits[i] = std::max(fits[i], closeness(rows[r].file, image));
-    for (const std::size_t r : candidates) {
-      if (fits[i] == 0 || closeness(rows[r].file, image) != fits[i]) continue;
-      const std::size_t first = pairing[i].value_or(r);
-      if (classes[first] != classes[r]) {
-        fail(ErrorCode::invalid_data, "{} and {} give {} different classes", place(rows[first]),
-             place(rows[r]), excerpt(image));
-      }
-      pairing[i] = first;
-      best_fit_of_row[first] = std::max(best_fit_of_row[first], fits[i]);
-    }
+    pairing[i] = row;
+    fits[i] = fit;
+    best_fit_of_row[row] = std::max(best_fit_of_row[row], fit);
   }
 
   // A row is about one image: the one that it fits best.
@@ -238,12 +283,14 @@ LabelledImages label(const std::vector<fs::path>& paths, const std::vector<std::
   for (const std::string& image : images) {
     names.insert({fold_name(base_name(image)), fold_name(stem(base_name(image)))});
   }
-  const Rows rows = parse_truth(
-      text, [&](std::string_view file) { return names.contains(fold_name(base_name(file))); });
+  const auto is_image = [&](std::string_view file) {
+    return names.contains(fold_name(base_name(file)));
+  };
+  LabelledImages result;
+  const Rows rows = parse_truth(text, {images.size(), is_image}, result.notes);
   if (rows.empty()) fail(ErrorCode::invalid_data, "has no rows");
   refuse_kit_order(rows);
 
-  LabelledImages result;
   const bool named = !rows.front().file.empty();
   Pairing pairing = named ? Pairing{} : pair_by_position(images, rows, result.notes);
   const RowClasses classes = classes_of(rows, numbering, result.notes);
@@ -273,15 +320,22 @@ LabelledImages label(const std::vector<fs::path>& paths, const std::vector<std::
 
 LabelledImages read_truth_file(const fs::path& folder, const fs::path& truth,
                                const Numbering& numbering) {
-  const std::string text = read_text(truth);
+  const TextFile file = read_text(truth);
   const std::vector<fs::path> paths = list_images(folder);
   std::vector<std::string> images;
   images.reserve(paths.size());
   for (const fs::path& path : paths) {
     images.push_back(path == folder ? path.filename() : path.lexically_relative(folder));
   }
-  LabelledImages result =
-      with_context(truth.native(), [&] { return label(paths, images, text, numbering); });
+  LabelledImages result = with_context(truth.native(), [&] {
+    try {
+      return label(paths, images, file.text, numbering);
+    } catch (const Error& error) {
+      if (file.note.empty()) throw;
+      fail(error.code(), "{}\n{}", error.what(), file.note);  // It may be the cause.
+    }
+  });
+  if (!file.note.empty()) result.notes.push_back(file.note);
   for (std::string& note : result.notes) note = fmt::format("{}: {}", truth.string(), note);
   return result;
 }

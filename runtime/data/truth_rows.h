@@ -15,8 +15,15 @@ struct TruthRow {
   std::string value;     // A number or a name.
 };
 
-/// Finds the delimiter, the columns and the header by where the names that `is_image` knows are.
-std::vector<TruthRow> parse_truth(std::string_view text,
-                                  const std::function<bool(std::string_view)>& is_image);
+/// The images that the truth is about.
+struct ImageNames {
+  std::size_t count = 0;
+  std::function<bool(std::string_view)> contains;
+};
+
+/// Finds the delimiter, the header and the columns: by their headings, and by where the images'
+/// names are. A column that is chosen by its place alone adds to `notes`.
+std::vector<TruthRow> parse_truth(std::string_view text, const ImageNames& images,
+                                  std::vector<std::string>& notes);
 
 }  // namespace ferry::data

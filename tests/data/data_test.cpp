@@ -83,6 +83,16 @@ TEST_F(Data, LabelsInEveryForm) {
            "n00000001 1 cat\nn00000003 3 élan\nn00000002 2 dog, hound\n",
            "{0: 'cat',\n 1: 'dog, hound',\n 2: \"élan\"}",
            R"(["cat", "dog, hound", "\u00e9lan"])",
+           R"(['cat', "dog, hound", 'élan'])",
+           "nc: 3\nnames: [cat, 'dog, hound', élan]\n",
+           "CLASSES = (\n  'cat',\n  'dog, hound',\n  'élan',\n)\n",
+           "names:\n- cat\n- dog, hound\n- élan\n",
+           ",class_id,name\n0,2,élan\n1,1,\"dog, hound\"\n2,0,cat\n",
+           "Unnamed: 0;index;id;animal\n0;0;0;cat\n1;1;1;dog, hound\n2;2;2;élan\n",
+           "index;label;animal\n0;2;élan\n1;0;cat\n2;1;dog, hound\n",
+           "id;category;label\n0;pet;cat\n1;pet;dog, hound\n2;wild;élan\n",
+           ";category_id;name\n0;1;cat\n1;5;dog, hound\n2;90;élan\n",
+           ",0\n0,cat\n1,\"dog, hound\"\n2,élan\n",
            R"({"élan": 2, "cat": 0, "dog, hound": 1})",
            R"({"id2label": {"0": "cat", "1": "dog, hound", "2": "élan"}, "depths": [3]})",
        }) {
@@ -99,6 +109,51 @@ TEST_F(Data, NumbersInLabelsStayInThem) {
   EXPECT_EQ(labels("background\nroad\n", 2).names, (Names{"background", "road"}));
 }
 
+TEST_F(Data, DecimalCommasStayInLabels) {
+  const Names bottles = {"0,5 l", "1,5 l", "2,0 l"};
+  for (const std::string_view text : Words{"0,5 l\n1,5 l\n2,0 l\n", "0;0,5 l\n1;1,5 l\n2;2,0 l\n",
+                                           "1,5 l;1\n0,5 l;0\n2,0 l;2\n"}) {
+    EXPECT_EQ(labels(text, 3).names, bottles) << text;
+  }
+  EXPECT_EQ(labels("0,5 l\n1 l\n", 2).names, (Names{"0,5 l", "1 l"}));
+  EXPECT_EQ(labels("\"0,5 l\"\n\"1,0 l\"\n", 2).names, (Names{"0,5 l", "1,0 l"}));
+  const Labels signs = labels("0,30 km/h\n1,50 km/h\n", 2);
+  EXPECT_EQ(signs.names, (Names{"30 km/h", "50 km/h"}));
+  EXPECT_NE(signs.note.find("in quotes"), std::string::npos);
+}
+
+TEST_F(Data, AClassMayBeCalledLikeAHeadingOrASeparator) {
+  for (const std::string_view text :
+       Words{"target\nclutter\nnoise\n", "label\ntarget\nclutter\nnoise\n",
+             "target,0\nclutter,1\nnoise,2\n", "0,target\n1,clutter\n2,noise\n"}) {
+    EXPECT_EQ(labels(text, 3).names, (Names{"target", "clutter", "noise"})) << text;
+  }
+  EXPECT_EQ(labels("display, screen\ndog, hound\n", 2).names,
+            (Names{"display, screen", "dog, hound"}));
+  EXPECT_EQ(labels("0,+\n1,:\n2,=\n", 3).names, (Names{"+", ":", "="}));
+  EXPECT_EQ(labels("[unknown]\n[other]\n", 2).names, (Names{"[unknown]", "[other]"}));
+
+  put_photos({"a.jpg", "b.jpg"});
+  EXPECT_EQ(truth("target\nclutter\n", {2, {{"clutter", "target"}}}), (Numbers{1, 0}));
+}
+
+TEST_F(Data, TextThatIsNotUnicodeGetsANote) {
+  const Labels russian =
+      labels("\xEA\xEE\xF8\xEA\xE0\n\xF1\xEE\xE1\xE0\xEA\xE0\n\xEB\xE8\xF1\xE0", 3);
+  EXPECT_EQ(russian.names, (Names{"кошка", "собака", "лиса"}));
+  EXPECT_NE(russian.note.find("windows-1251"), std::string::npos);
+  const Labels prices = labels("5 \x80\n20\xB0\ncr\xE8me\n", 3);
+  EXPECT_EQ(prices.names, (Names{"5 €", "20°", "crème"}));
+  EXPECT_NE(prices.note.find("windows-1252"), std::string::npos);
+  const Labels unmarked = labels("\0c\0a\0t\0\n\0\xE9\0l\0a\0n"sv, 2);
+  EXPECT_EQ(unmarked.names, (Names{"cat", "élan"}));
+  EXPECT_EQ(unmarked.note, "");
+
+  put_photos({"é.jpg"});
+  EXPECT_EQ(truth("\xE9.jpg 1\n", {2}), (Numbers{1}));
+  EXPECT_TRUE(noted("windows-1252"));
+}
+
 TEST_F(Data, LabelsNeverShiftSilently) {
   const auto wrong = [&](std::string_view text, Words words) {
     return fails([&] { labels(text, 3); }, ErrorCode::invalid_data, words);
@@ -108,6 +163,9 @@ TEST_F(Data, LabelsNeverShiftSilently) {
   EXPECT_TRUE(wrong("label\na\nb\n", {"2 labels", "3 classes"}));
   EXPECT_TRUE(wrong("0,a\n1,b\n3,c\n", {"class 2 has no label"}));
   EXPECT_TRUE(wrong("0,a\n1,b\n1,c\n", {"class 1 has two labels"}));
+  EXPECT_TRUE(wrong(",code,name\n0,2,c\n1,1,b\n2,0,a\n", {"\"code\"", "class_id"}));
+  EXPECT_TRUE(wrong("index,id,name\n0,2,c\n1,1,b\n2,0,a\n", {"\"index\"", "\"id\""}));
+  EXPECT_TRUE(wrong("id,label,class\n0,a,x\n1,b,y\n2,c,z\n", {"\"label\"", "\"class\""}));
   EXPECT_TRUE(wrong("\n", {"no labels"}));
   EXPECT_TRUE(wrong(R"(["a", "b")", {"not valid JSON"}));
   EXPECT_TRUE(
@@ -158,7 +216,7 @@ TEST_F(Data, TruthInEveryForm) {
 
 TEST_F(Data, TruthNeverShiftsSilently) {
   put_photos({"a.jpg", "b.jpg"});
-  EXPECT_TRUE(refused("a.jpg 1\n\nb.jpg 2\n", {2}, {"truth.txt: line 3", "class 2", "offset -1"}));
+  EXPECT_TRUE(refused("a.jpg 1\n\nb.jpg 2\n", {2}, {"truth.txt: line 3", "class 2", "\"-1\""}));
   EXPECT_EQ(truth("a.jpg 1\nb.jpg 2\n", {.classes = 2, .offset = -1}), (Numbers{0, 1}));
   EXPECT_TRUE(refused("a.jpg 1\nb.jpg -1\n", {2}, {"line 2", "class -1"}));
   EXPECT_EQ(truth("a.jpg 1\nb.jpg -1\n", {.classes = 2, .ignore = -1}), (Numbers{1}));
@@ -173,6 +231,46 @@ TEST_F(Data, TruthNeverShiftsSilently) {
   EXPECT_TRUE(noted("no row for 1 of the images"));
   EXPECT_EQ(truth("a.jpg 1\nb.jpg 0\n", {1001}), (Numbers{1, 0}));
   EXPECT_TRUE(noted("`label_offset` = \"1\""));
+}
+
+TEST_F(Data, TruthsNamedColumnsDecide) {
+  put_photos({"0.png", "1.png", "2.png"});  // So that any column of numbers seems to name them.
+  const Numbering numbering = {3, {{"cat", "dog", "fox"}}};
+  for (const std::string_view text : Words{
+           ",file,label\n0,2.png,1\n1,0.png,2\n2,1.png,0\n",
+           "Unnamed: 0,id,label\n0,2,1\n1,0,2\n2,1,0\n",
+           "0,2.png,1\n1,0.png,2\n2,1.png,0\n",
+           ",0,1\n0,2.png,1\n1,0.png,2\n2,1.png,0\n",
+           "label,image\n1,2\n2,0\n0,1\n",
+           ",animal,file\n0,dog,2.png\n1,fox,0.png\n2,cat,1.png\n",
+           "file,category,label\n0.png,0,fox\n1.png,1,cat\n2.png,1,dog\n",
+           "file,category,class\n0.png,0,2\n1.png,1,0\n2.png,1,1\n",
+           "file,predicted_label,true_label\n0.png,cat,fox\n1.png,cat,cat\n2.png,cat,dog\n",
+           "file,label,ground_truth\n0.png,0,2\n1.png,0,0\n2.png,0,1\n",
+           "file,prediction,animal\n0.png,cat,fox\n1.png,cat,cat\n2.png,cat,dog\n",
+           ",label\n1,0\n2,1\n0,2\n",
+       }) {
+    EXPECT_EQ(truth(text, numbering), (Numbers{2, 0, 1})) << text;
+  }
+  EXPECT_TRUE(refused("file,class,target\n0.png,0,1\n", numbering, {"\"class\"", "\"target\""}));
+  EXPECT_TRUE(refused(",file\n0,1.png\n1,0.png\n", numbering, {"no column"}));
+  EXPECT_TRUE(refused(",file,label\n0,a.png,1\n1,b.png,1\n", numbering, {"none of the images"}));
+  EXPECT_EQ(truth("0.png,1,2\n", numbering), (Numbers{1}));
+  EXPECT_TRUE(noted("column 2 is taken"));
+}
+
+TEST_F(Data, TruthUnderARowIndexIsAList) {
+  put_photos({"1.png", "2.png", "3.png"});
+  EXPECT_EQ(truth(",label\n0,2\n1,0\n2,0\n", {3}), (Numbers{2, 0, 0}));
+}
+
+TEST_F(Data, TruthTellsApartPathsThatEndAlike) {
+  put_photos({"a/images/front.png", "b/images/front.png", "c/images/front.png"});
+  EXPECT_EQ(truth("/set/b/images/front.png,0\nC/Images/front,1\na/images/front.png,2\n", {3}),
+            (Numbers{2, 0, 1}));
+  EXPECT_TRUE(refused("images/front.png,0\n", {3}, {"could mean"}));
+  EXPECT_TRUE(
+      refused("x/a/images/front.png,0\ny/a/images/front.png,1\n", {3}, {"line 1 and line 2"}));
 }
 
 TEST_F(Data, TruthTellsImagesOfOneNameApart) {
