@@ -1,11 +1,13 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 # The command reaches past the public API, so it links the components and not libferry.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ferry_cli ${sources})
 target_include_directories(ferry_cli PRIVATE ${PROJECT_SOURCE_DIR}/host)
 target_compile_definitions(ferry_cli PRIVATE FERRY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ferry_cli PRIVATE ferry_api ferry_cycles ferry_overlay ferry_server CLI11::CLI11)
+target_link_libraries(ferry_cli PRIVATE ferry_api ferry_cycles ferry_overlay ferry_server CLI11::CLI11
+  nlohmann_json::nlohmann_json)
 set_target_properties(ferry_cli PROPERTIES OUTPUT_NAME ferry)
 ferry_cold(ferry_cli)
 

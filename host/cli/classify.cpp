@@ -30,8 +30,7 @@ std::string spell(Format format, const std::string& file, const std::string& dev
     }
   }
   if (format != Format::json) return text;
-  const Fields fields = {{"file", file}, {"device", device}, {"top", Datum::list(objects)}};
-  return Datum::object(fields).json + '\n';
+  return json_line({{"file", file}, {"device", device}, {"top", Datum::list(objects)}});
 }
 
 void report_failure(Format format, const fs::path& path, const Error& error) {
@@ -40,7 +39,7 @@ void report_failure(Format format, const fs::path& path, const Error& error) {
   for (std::size_t at = 0; (at = message.find('\n')) != std::string::npos;)
     message.replace(at, 1, "; ");
   if (format == Format::csv) return write(csv_line({path.string(), {}, {}, {}, {}, message}));
-  write(Datum::object({{"file", path.string()}, {"error", message}}).json + '\n');
+  write(json_line({{"file", path.string()}, {"error", message}}));
 }
 
 void push_tree(ClassifierStream& stream, const fs::path& root) {
@@ -56,7 +55,6 @@ void push_tree(ClassifierStream& stream, const fs::path& root) {
 }
 
 void push_standard_input(ClassifierStream& stream) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::ios::sync_with_stdio(false);  // Or in_avail() is always 0.
   std::array<char, PATH_MAX + 2> buffer{};
   while (true) {
@@ -69,7 +67,7 @@ void push_standard_input(ClassifierStream& stream) {
       stream.drain();
       fail(ErrorCode::invalid_data, "standard input must hold paths, one on each line, in UTF-8");
     }
-    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    line = without_byte_order_mark(line);
     if (line.ends_with('\r')) line.remove_suffix(1);
     // Spaces round a path are dropped, unless a file really has them.
     if (std::error_code missing; !fs::exists(line, missing)) line = trimmed(line, " \t");

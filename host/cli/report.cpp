@@ -4,40 +4,49 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "base/unicode.h"
 #include "cli/console.h"
 
 namespace ferry::cli {
 namespace {
 
-std::size_t characters(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
-}
+using Json = nlohmann::ordered_json;
+
+std::shared_ptr<const Json> shared(Json value) { return std::make_shared<Json>(std::move(value)); }
 
 Datum shown_as(Datum datum, std::string text) {
   datum.text = std::move(text);
   return datum;
 }
 
-Datum json_only(std::string json) {
+Datum json_only(Json value) {
   Datum datum;
-  datum.json = std::move(json);
+  datum.json = shared(std::move(value));
   return datum;
 }
 
 }  // namespace
 
 Datum::Datum(std::string_view string)
-    : text(printable(string)), json(json_string(string)), csv(csv_field(string)) {}
+    : text(printable(string)), json(shared(string)), csv(csv_field(string)) {}
 
-Datum::Datum(bool flag) : text(flag ? "yes" : "no"), json(flag ? "true" : "false"), csv(json) {}
+Datum::Datum(bool flag) : text(flag ? "yes" : "no"), json(shared(flag)), csv(json->dump()) {}
 
 Datum::Datum(double number)
-    : text(fmt::format("{:.4g}", number)),
-      json(std::isfinite(number) ? fmt::format("{:.7g}", number) : "null"),
-      csv(std::isfinite(number) ? json : ""),
-      is_number(true) {}
+    : Datum(numeral(std::isfinite(number) ? fmt::format("{:.7g}", number) : "")) {
+  text = fmt::format("{:.4g}", number);
+}
+
+// From the digits, so that JSON and CSV have the same ones. With none it is null.
+Datum Datum::numeral(const std::string& digits) {
+  Datum datum = json_only(digits.empty() ? Json() : Json::parse(digits));
+  datum.text = datum.csv = digits;
+  datum.is_number = true;
+  return datum;
+}
 
 Datum Datum::fraction(double number) {
   return shown_as(number, fmt::format("{:.2f}%", 100 * number));
@@ -51,23 +60,29 @@ Datum Datum::fixed(double number, int decimals) {
 
 Datum Datum::shape(const std::vector<std::int64_t>& dimensions) {
   Datum datum = fmt::format("{}", fmt::join(dimensions, "x"));
-  datum.json = fmt::format("[{}]", fmt::join(dimensions, ", "));
+  datum.json = shared(dimensions);
   return datum;
 }
 
 Datum Datum::list(const std::vector<Datum>& items) {
-  std::string json;
-  for (const Datum& item : items) json += (json.empty() ? "" : ", ") + item.json;
-  return json_only("[" + json + "]");
+  Json array = Json::array();
+  for (const Datum& item : items) array.push_back(item.json ? *item.json : Json());
+  return json_only(std::move(array));
 }
 
 Datum Datum::object(const Fields& fields) {
-  std::string json;
+  Json members = Json::object();
   for (const auto& [key, value] : fields) {
-    if (value.json.empty()) continue;
-    json += fmt::format("{}{}: {}", json.empty() ? "" : ", ", json_string(key), value.json);
+    if (value.json) members[key] = *value.json;
   }
-  return json_only("{" + json + "}");
+  return json_only(std::move(members));
+}
+
+std::string json_line(const Fields& fields) {
+  constexpr int kOneLine = -1;
+  return Datum::object(fields).json->dump(kOneLine, ' ', /*ensure_ascii=*/true,
+                                          Json::error_handler_t::replace) +
+         '\n';
 }
 
 std::string counted(std::uint64_t count, std::string_view noun) {
@@ -103,7 +118,7 @@ std::string Table::text() const {
     std::size_t width = 0;
     bool to_the_right = false;
     for (const auto& row : rows) {
-      width = std::max(width, characters(row[column].text));
+      width = std::max(width, display_width(row[column].text));
       to_the_right |= row[column].is_number;
     }
     if (width == 0) continue;
@@ -112,7 +127,7 @@ std::string Table::text() const {
     width = std::max(width, heading.size());
     for (std::size_t i = 0; i < lines.size(); ++i) {
       const std::string& cell = i == 0 ? heading : rows[i - 1][column].text;
-      const std::string padding(width - characters(cell), ' ');
+      const std::string padding(width - display_width(cell), ' ');
       lines[i] += (to_the_right ? padding + cell : cell + padding) + "  ";
     }
   }
@@ -130,7 +145,7 @@ void Report::print(Format format) const {
   if (format == Format::json) {
     Fields all = fields;
     if (!table_key.empty()) all.emplace_back(table_key, table.json());
-    return write(Datum::object(all).json + '\n');
+    return write(json_line(all));
   }
   if (!table_key.empty()) return write(table.csv());
   Table one_row{.rows = {{}}};

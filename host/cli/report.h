@@ -2,6 +2,8 @@
 
 #include <concepts>
 #include <cstdint>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25,7 +27,7 @@ struct Datum {
   Datum(bool flag);
   Datum(double number);
   template <std::integral Integer>
-  Datum(Integer number) : text(std::to_string(number)), json(text), csv(text), is_number(true) {}
+  Datum(Integer number) : Datum(numeral(std::to_string(number))) {}
 
   /// Shown to people as a percentage.
   static Datum fraction(double number);
@@ -39,9 +41,12 @@ struct Datum {
   static Datum object(const Fields& fields);
 
   std::string text;
-  std::string json;
+  std::shared_ptr<const nlohmann::ordered_json> json;
   std::string csv;
   bool is_number = false;
+
+ private:
+  static Datum numeral(const std::string& digits);
 };
 
 struct Table {
@@ -59,6 +64,9 @@ struct Table {
 std::string counted(std::uint64_t count, std::string_view noun);
 
 std::string csv_line(const std::vector<Datum>& row);
+
+/// One object on one line, in ASCII, so that no name can control a terminal.
+std::string json_line(const Fields& fields);
 
 /// The results of a command that reports once.
 struct Report {
