@@ -9,6 +9,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "base/file.h"
@@ -42,6 +43,7 @@ struct Console {
   const bool results_on_terminal = isatty(STDOUT_FILENO) == 1;
   Clock::time_point next_drawing = Clock::now() + 300ms;  // Quick work shows no progress.
   std::size_t drawn = 0;                                  // Columns.
+  std::set<std::string> told;
 
   void draw(std::string line) {
     if (drawn == 0 && line.empty()) return;
@@ -79,6 +81,14 @@ void tell(std::string_view message) {
   const std::lock_guard lock(console().mutex);
   console().draw("");
   write_all(STDERR_FILENO, text);
+}
+
+void tell_once(std::string_view message) {
+  {
+    const std::lock_guard lock(console().mutex);
+    if (!console().told.emplace(message).second) return;
+  }
+  tell(message);
 }
 
 void show_progress(std::string_view task, std::uint64_t done, std::uint64_t total) {

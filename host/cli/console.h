@@ -22,6 +22,9 @@ void print_line(fmt::format_string<Args...> format, Args&&... args) {
 /// An error, a warning or a note, of one or more lines, which it makes printable.
 void tell(std::string_view message);
 
+/// The same, unless it has been told this way before.
+void tell_once(std::string_view message);
+
 /// One line that rewrites itself, on a terminal only. `total` is 0 if unknown.
 void show_progress(std::string_view task, std::uint64_t done, std::uint64_t total);
 void clear_progress();

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <deque>
 
 #include "base/fail.h"
@@ -14,6 +15,8 @@ namespace fs = std::filesystem;
 
 using tasks::Overlap;
 
+constexpr std::uint16_t kWhite = 255;
+
 double ratio(std::int64_t part, std::int64_t whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
 }
@@ -27,17 +30,36 @@ fs::path mask_path(const Arguments& arguments, const fs::path& image) {
   return !fs::exists(mask) && fs::exists(upper_case) ? upper_case : mask;
 }
 
+/// Whether a mask is black and white, as paint programs and OpenCV's thresholds save two classes.
+bool is_black_and_white(const Arguments& arguments, const image::Mask& mask) {
+  return std::ranges::count(mask.classes, kWhite) > 0 &&
+         std::ranges::all_of(mask.classes, [&](std::int64_t value) {
+           return value == 0 || value == kWhite || value == arguments.ignore;
+         });
+}
+
 /// Checks every pixel as it is stored, before resizing could lose a stray one.
 image::Mask read_checked_mask(const Arguments& arguments, const fs::path& path,
                               std::int64_t classes) {
   image::Mask mask = image::read_mask(path);
+  if (arguments.ignore != kWhite && classes <= kWhite && is_black_and_white(arguments, mask)) {
+    if (classes != 2 || arguments.label_offset != 0 || arguments.ignore == 1) {
+      fail(
+          ErrorCode::invalid_data,
+          "{}: has only 0 and 255, but the model's classes are {} to {}\n"
+          "convert the masks to class numbers; if 255 marks pixels to leave out, give --ignore 255",
+          path.string(), -arguments.label_offset, classes - 1 - arguments.label_offset);
+    }
+    tell_once("the masks have 0 and 255, so 255 is scored as class 1");
+    std::ranges::replace(mask.classes, kWhite, std::uint16_t{1});
+  }
   for (std::size_t i = 0; i < mask.classes.size(); ++i) {
     const std::int64_t value = mask.classes[i];
     const std::int64_t label = value + arguments.label_offset;
     if (value == arguments.ignore || (label >= 0 && label < classes)) continue;
     fail(ErrorCode::invalid_data,
          "{}: the label at row {}, column {} is {}, but the model's classes are {} to {}\n"
-         "if it marks pixels to leave out, give --ignore {}",
+         "convert the masks to class numbers; if it marks pixels to leave out, give --ignore {}",
          path.string(), i / mask.width, i % mask.width, value, -arguments.label_offset,
          classes - 1 - arguments.label_offset, value);
   }
@@ -53,6 +75,22 @@ void add_overlaps(const Arguments& arguments, const image::Mask& truth, const im
     ++overlaps.at(answer.classes[i]).answer;
     if (label == answer.classes[i]) ++overlaps[label].both;
   }
+}
+
+/// A score over one class says nothing of how well the model tells classes apart.
+void check_classes_present(const Arguments& arguments, const std::vector<Overlap>& overlaps,
+                           bool ignored_white) {
+  const auto is_present = [](const Overlap& overlap) { return overlap.truth > 0; };
+  if (std::ranges::count_if(overlaps, is_present) != 1) return;
+  const std::int64_t only = std::ranges::find_if(overlaps, is_present) - overlaps.begin();
+  if (ignored_white && only == arguments.label_offset) {
+    fail(ErrorCode::invalid_data,
+         "{}: the masks have only 0 and 255, so --ignore 255 leaves nothing but the background\n{}",
+         arguments.masks,
+         overlaps.size() == 2 ? "leave it out, and 255 is scored as class 1"
+                              : "convert the masks to class numbers");
+  }
+  tell(fmt::format("warning: every pixel that was scored is of class {}", only));
 }
 
 Report report_on(const std::vector<Overlap>& overlaps, std::int64_t images, std::int64_t failed,
@@ -108,6 +146,7 @@ Exit eval_masks_command(const Arguments& arguments) {
   std::vector<Overlap> overlaps(map->classes);
   std::deque<Future<std::vector<Tensor>>> futures;
   std::int64_t failed = 0;
+  bool ignored_white = false;
   for (std::size_t i = 0; i < images.size(); ++i, futures.pop_front()) {
     while (i + futures.size() < images.size() && futures.size() < samples_in_flight(*session)) {
       futures.push_back(model.submit({Image(images[i + futures.size()])}));
@@ -115,6 +154,7 @@ Exit eval_masks_command(const Arguments& arguments) {
     try {
       const image::Mask truth =
           read_checked_mask(arguments, mask_path(arguments, images[i]), map->classes);
+      ignored_white |= arguments.ignore == kWhite && is_black_and_white(arguments, truth);
       add_overlaps(arguments,
                    image::fit_mask(truth, session->preprocessing.value(), map->height, map->width),
                    map->mask(futures.front().get().front().values), overlaps);
@@ -124,7 +164,9 @@ Exit eval_masks_command(const Arguments& arguments) {
     }
     show_progress("evaluating", i + 1, images.size());
   }
+  tell_picture_notes(*session);
   write_trace(arguments, *session);
+  check_classes_present(arguments, overlaps, ignored_white);
   report_on(overlaps, std::ssize(images) - failed, failed, *session).print(arguments.format);
   return failed > 0 ? Exit::failed : Exit::done;
 }

@@ -88,6 +88,7 @@ Exit run_command(const Arguments& arguments) {
     inputs.push_back(read_input(sources[i], graph.values[graph.inputs[i]]));
   }
   const std::vector<Tensor> outputs = api::model_of(session).run(inputs);
+  tell_picture_notes(*session);
 
   Report report{{{"device", session->device}}, "outputs", {{"name", "shape", "file"}}};
   for (std::size_t i = 0; i < outputs.size(); ++i) {

@@ -9,7 +9,9 @@ namespace ferry::cli {
 SessionPointer open_session(const Arguments& arguments) {
   execute::Setup setup = load::open_setup(arguments.options);
   setup.tracing = !arguments.trace.empty();
-  return api::open_session(arguments.model, arguments.options, arguments.extras, std::move(setup));
+  Options options = arguments.options;
+  options.note = tell_once;  // Calibration and the run may have the same to say.
+  return api::open_session(arguments.model, options, arguments.extras, std::move(setup));
 }
 
 execute::Setup open_emulator_by_default(Options options) {
@@ -17,8 +19,12 @@ execute::Setup open_emulator_by_default(Options options) {
   return load::open_setup(options);
 }
 
-void write_trace(const Arguments& arguments, detail::Session& session) {
-  if (!arguments.trace.empty()) session.executor.timeline().write_trace(arguments.trace);
+void tell_picture_notes(const detail::Session& session) {
+  for (const auto& input : session.pictures) {
+    const auto* picture = std::get_if<execute::PictureInput>(&input);
+    if (picture == nullptr) continue;
+    if (const auto note = picture->preprocessor().depth_note()) tell_once(*note);
+  }
 }
 
 std::size_t samples_in_flight(const detail::Session& session) {
@@ -54,7 +60,8 @@ void tell_failure(const std::filesystem::path& path, const Error& error) {
 }
 
 ClassifierStream::ClassifierStream(const SessionPointer& session, int top, Listener listener)
-    : classifier_(api::model_of(session)),
+    : session_(session),
+      classifier_(api::model_of(session)),
       top_(top),
       listener_(std::move(listener)),
       batch_size_(session->executor.concurrency().batch),
@@ -91,6 +98,7 @@ void ClassifierStream::report_oldest() {
     outcome = error;
   }
   futures_.pop_front();
+  tell_picture_notes(*session_);
   listener_(file.path, outcome);
 }
 

@@ -27,6 +27,9 @@ execute::Setup open_emulator_by_default(Options options);
 /// Writes the file that --trace names, if it does.
 void write_trace(const Arguments& arguments, detail::Session& session);
 
+/// Tells, once, if the pictures so far have not had the depth that the model takes.
+void tell_picture_notes(const detail::Session& session);
+
 /// Samples that keep every worker supplied.
 std::size_t samples_in_flight(const detail::Session& session);
 
@@ -58,6 +61,7 @@ class ClassifierStream {
   void submit_batch();
   void report_oldest();
 
+  const SessionPointer session_;
   const Classifier classifier_;
   const int top_;
   const Listener listener_;

@@ -76,6 +76,12 @@ std::shared_ptr<detail::Session> open_session(const std::string& name, const Opt
     labels = loader.labels();
   }
   if (!labels.note.empty() && options.note) options.note(labels.note);
+  const Preprocessing steps = network.preprocessing.value_or(Preprocessing{});
+  if (steps.depth == 16 && steps.scale == 1.0F / 255 && options.note) {
+    options.note(
+        "16-bit pixels run to 65535, but are divided by 255; if the model takes 0 to 1, "
+        "make the scale 1/65535");
+  }
   return with_context(name, [&] {
     return std::make_shared<detail::Session>(std::move(network), std::move(labels),
                                              std::move(setup));

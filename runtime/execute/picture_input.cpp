@@ -10,7 +10,7 @@ PictureLayout required_layout(const Graph& graph, ValueId input) {
   if (const auto layout = picture_layout(graph, input)) return *layout;
   const Value& value = graph.values[input];
   fail(ErrorCode::invalid_argument,
-       "input \"{}\" has shape {}, which is not a picture of 1 or 3 channels\ngive it a tensor",
+       "input \"{}\" has shape {}, which is not a picture of 1, 3 or 4 channels\ngive it a tensor",
        value.name, shape_text(value.shape));
 }
 
@@ -34,6 +34,7 @@ PictureInput::PictureInput(const Graph& graph, ValueId input,
 void PictureInput::prepare(const Image& image, std::vector<std::uint8_t>& pixels,
                            std::span<float> values) const {
   if (!layout_.channels_last) return preprocessor_.prepare(image, values);
+  if (preprocessor_.is_deep()) return preprocessor_.prepare_interleaved(image, values);
   pixels.resize(preprocessor_.elements());
   preprocessor_.prepare(image, pixels);
   const auto tables = preprocessor_.values();

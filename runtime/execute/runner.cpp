@@ -139,6 +139,13 @@ void Runner::pack_input(const compile::BoundaryLayout& boundary, std::size_t pla
   const auto& picture = std::get<ImageSource>(source);
   const image::Preprocessor& preprocessor = picture.input->preprocessor();
   std::vector<std::uint8_t>& pixels = places_[place].pixels;
+  if (preprocessor.is_deep()) {
+    std::vector<float>& values = places_[place].values;
+    values.resize(preprocessor.elements());
+    context_.timeline.measure(Activity::decode,
+                              [&] { picture.input->prepare(picture.image, pixels, values); });
+    return pack_from(values);
+  }
   pixels.resize(preprocessor.elements());
   context_.timeline.measure(Activity::decode, [&] { preprocessor.prepare(picture.image, pixels); });
   pack_from(pixels, preprocessor.values());

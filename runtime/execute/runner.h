@@ -34,6 +34,7 @@ class Runner {
   /// Working memory for one place in the batch.
   struct Place {
     std::vector<std::uint8_t> pixels;
+    std::vector<float> values;  // Of a 16-bit picture.
     std::vector<std::span<const float>> outputs;
   };
 

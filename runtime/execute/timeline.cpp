@@ -1,22 +1,15 @@
 #include "execute/timeline.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <utility>
-
-#include "base/fail.h"
-#include "base/file.h"
-#include "base/text.h"
 
 namespace ferry::execute {
 namespace {
 
 /// A longer trace keeps its beginning, so that tracing cannot use up memory.
 constexpr std::size_t kMostIntervals = 1'000'000;
-
-double microseconds(Clock::duration time) {
-  return std::chrono::duration<double, std::micro>(time).count();
-}
 
 }  // namespace
 
@@ -40,9 +33,10 @@ void Timeline::record_job(const std::string& unit, const isa::Status& status,
 
 void Timeline::keep(Activity activity, const std::string& track, Clock::time_point start,
                     Clock::time_point end) {
-  if (intervals_.size() == kMostIntervals) return;
-  const std::size_t number = tracks_.try_emplace(track, tracks_.size() + 1).first->second;
-  intervals_.push_back({activity, number, start, end});
+  if (trace_.intervals.size() == kMostIntervals) return;
+  const std::size_t number =
+      trace_.tracks.try_emplace(track, trace_.tracks.size() + 1).first->second;
+  trace_.intervals.push_back({activity, number, start - origin_, end - start});
 }
 
 Totals Timeline::take_totals() {
@@ -50,25 +44,9 @@ Totals Timeline::take_totals() {
   return std::exchange(totals_, {});
 }
 
-void Timeline::write_trace(const std::filesystem::path& path) const {
+Trace Timeline::take_trace() {
   const std::lock_guard lock(mutex_);
-  std::string json =
-      R"({"traceEvents": [{"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "ferry"}})";
-  for (const auto& [name, track] : tracks_) {
-    json += ",\n";
-    json += fmt::format(
-        R"({{"ph": "M", "pid": 1, "tid": {}, "name": "thread_name", "args": {{"name": {}}}}})",
-        track, json_string(name));
-  }
-  for (const Interval& interval : intervals_) {
-    json += ",\n";
-    json += fmt::format(
-        R"({{"ph": "X", "pid": 1, "tid": {}, "name": "{}", "ts": {:.3f}, "dur": {:.3f}}})",
-        interval.track, kActivityNames[static_cast<std::size_t>(interval.activity)],
-        microseconds(interval.start - origin_), microseconds(interval.end - interval.start));
-  }
-  json += "]}\n";
-  write_file(path, bytes_of(json));
+  return std::exchange(trace_, {});
 }
 
 }  // namespace ferry::execute

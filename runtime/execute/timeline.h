@@ -3,7 +3,6 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <mutex>
 #include <string>
@@ -28,10 +27,23 @@ struct Totals {
   isa::Status counters;                      // Only its cycle counts mean anything.
 };
 
+/// What each thread and each unit did when.
+struct Trace {
+  struct Interval {
+    Activity activity;
+    std::size_t track;
+    Clock::duration start;  // Since the timeline began.
+    Clock::duration length;
+  };
+
+  std::map<std::string, std::size_t> tracks;  // Numbered from 1.
+  std::vector<Interval> intervals;
+};
+
 /// Where time went. Any thread may call it.
 class Timeline {
  public:
-  /// Only if `tracing` is each interval kept, for write_trace().
+  /// Only if `tracing` is each interval kept, for take_trace().
   explicit Timeline(bool tracing) : tracing_(tracing) {}
 
   template <class Work>
@@ -47,27 +59,19 @@ class Timeline {
   /// The sums since the last call.
   Totals take_totals();
 
-  /// Writes Chrome's JSON trace format, which Perfetto opens: a track a thread and a track a unit.
-  void write_trace(const std::filesystem::path& path) const;
+  /// The intervals since the last call.
+  Trace take_trace();
 
  private:
-  struct Interval {
-    Activity activity;
-    std::size_t track;
-    Clock::time_point start;
-    Clock::time_point end;
-  };
-
   void record(Activity activity, Clock::time_point start, Clock::time_point end);
   void keep(Activity activity, const std::string& track, Clock::time_point start,
             Clock::time_point end);
 
   const bool tracing_;
   const Clock::time_point origin_ = Clock::now();
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   Totals totals_;
-  std::map<std::string, std::size_t> tracks_;
-  std::vector<Interval> intervals_;
+  Trace trace_;
 };
 
 }  // namespace ferry::execute

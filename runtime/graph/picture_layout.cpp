@@ -1,9 +1,17 @@
 #include "graph/picture_layout.h"
 
+#include <algorithm>
+
 namespace ferry::inline graph {
 namespace {
 
 bool is_channel_count(std::int64_t count) { return count == 1 || count == 3; }
+
+bool is_convolved(const Graph& graph, ValueId input) {
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    return filters_of(node.op) != nullptr && std::ranges::count(node.inputs, input) > 0;
+  });
+}
 
 }  // namespace
 
@@ -15,6 +23,14 @@ std::optional<PictureLayout> picture_layout(const Graph& graph, ValueId input) {
     return PictureLayout{shape[1], shape[2], shape[3]};
   }
   if (is_channel_count(shape[3])) return PictureLayout{shape[3], shape[1], shape[2], true};
+
+  constexpr std::int64_t kWithAlpha = 4;
+  if (shape[1] == kWithAlpha && !is_channels_last(graph, input)) {
+    return PictureLayout{kWithAlpha, shape[2], shape[3]};
+  }
+  if (shape[3] == kWithAlpha && !is_convolved(graph, input)) {
+    return PictureLayout{kWithAlpha, shape[1], shape[2], true};
+  }
   return std::nullopt;
 }
 

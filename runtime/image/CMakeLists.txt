@@ -11,5 +11,8 @@ ferry_component(image USES base LINKS JPEG::JPEG PNG::PNG GIF::GIF PkgConfig::WE
 file(GLOB formats CONFIGURE_DEPENDS formats/*.cpp)
 target_sources(ferry_image PRIVATE ${formats})
 
-# libtiff and its codecs would add 2 ms to every start.
+# These and their codecs would slow every start.
 ferry_load_on_demand(ferry_image TIFF::TIFF FERRY_LIBTIFF)
+ferry_find_on_demand(ferry_image avcodec libavcodec/avcodec.h FERRY_LIBAVCODEC)
+ferry_find_on_demand(ferry_image exif libexif/exif-data.h FERRY_LIBEXIF)
+ferry_find_on_demand(ferry_image heif libheif/heif.h FERRY_LIBHEIF)

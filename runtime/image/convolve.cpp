@@ -20,6 +20,15 @@ std::uint8_t weighted_sum(const std::uint8_t* in, std::ptrdiff_t step, const std
   return std::clamp(sum >> kBits, 0, 255);
 }
 
+std::uint16_t deep_sum(const std::uint8_t* in, std::ptrdiff_t step, const std::int32_t* weights,
+                       int count) {
+  std::int64_t sum = kHalf;
+  for (int i = 0; i < count; ++i) {
+    sum += std::int64_t{*reinterpret_cast<const std::uint16_t*>(in + i * step)} * weights[i];
+  }
+  return std::clamp<std::int64_t>(sum >> kBits, 0, 0xFFFF);
+}
+
 // The vector loops take what fits their width, and return how much that was.
 #ifdef __x86_64__
 
@@ -107,11 +116,11 @@ void convolve_channels(const Rows& in, const ResizePlan& plan, std::uint8_t* out
             in[rows.first + i] + std::ptrdiff_t{columns.first} * in.pixel_bytes;
         for (int j = 0; j < columns.count; ++j, pixel += in.pixel_bytes) {
           const std::int64_t weight = std::int64_t{row_weights[i]} * column_weights[j];
-#pragma GCC unroll 3
+#pragma GCC unroll 4
           for (int c = 0; c < kChannels; ++c) sums[c] += pixel[c] * weight;
         }
       }
-#pragma GCC unroll 3
+#pragma GCC unroll 4
       for (int c = 0; c < kChannels; ++c) {
         out[c] = std::clamp<std::int64_t>(((sums[c] >> kBits) + kHalf) >> kBits, 0, 255);
       }
@@ -154,8 +163,32 @@ void convolve_down(const Rows& in, int count, const Filter& filter, std::uint8_t
   }
 }
 
-void convolve_both(const Rows& in, const ResizePlan& plan, std::uint8_t* out) {
-  (in.pixel_bytes == kGrey ? convolve_channels<1> : convolve_channels<3>)(in, plan, out);
+void convolve_both(const Rows& in, const ResizePlan& plan, bool with_alpha, std::uint8_t* out) {
+  if (in.pixel_bytes == kGrey) return convolve_channels<1>(in, plan, out);
+  (with_alpha ? convolve_channels<4> : convolve_channels<3>)(in, plan, out);
+}
+
+void convolve_deep_across(const Rows& in, int count, const Filter& filter, std::uint8_t* out) {
+  auto* result = reinterpret_cast<std::uint16_t*>(out);
+  for (int y = 0; y < count; ++y) {
+    for (std::size_t x = 0; x < filter.runs.size(); ++x) {
+      const Filter::Run run = filter.runs[x];
+      const std::uint8_t* pixel = in[y] + std::ptrdiff_t{run.first} * in.pixel_bytes;
+      for (int byte = 0; byte < in.pixel_bytes; byte += 2) {
+        *result++ = deep_sum(pixel + byte, in.pixel_bytes, filter.weights_of(x), run.count);
+      }
+    }
+  }
+}
+
+void convolve_deep_down(const Rows& in, int count, const Filter& filter, std::uint8_t* out) {
+  auto* result = reinterpret_cast<std::uint16_t*>(out);
+  for (std::size_t y = 0; y < filter.runs.size(); ++y) {
+    const Filter::Run run = filter.runs[y];
+    for (std::ptrdiff_t byte = 0; byte < std::ptrdiff_t{count} * in.pixel_bytes; byte += 2) {
+      *result++ = deep_sum(in[run.first] + byte, in.stride, filter.weights_of(y), run.count);
+    }
+  }
 }
 
 }  // namespace ferry::image

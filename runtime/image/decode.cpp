@@ -24,30 +24,25 @@ using namespace std::string_view_literals;
 struct Format {
   std::string_view name;
   std::string_view signature;  // '?' stands for any byte.
-  void (*decode)(Bytes, Picture&, const RegionChooser&) = nullptr;
+  void (*decode)(Bytes, Picture&, const Needs&) = nullptr;
 };
-
-template <void (*kDecode)(Bytes, Picture&)>
-void whole(Bytes bytes, Picture& picture, const RegionChooser& /*footprint*/) {
-  kDecode(bytes, picture);
-}
 
 // The first match counts.
 constexpr Format kFormats[] = {
     {"JPEG", "\xFF\xD8\xFF"sv, decode_jpeg},
-    {"PNG", "\x89PNG"sv, whole<decode_png>},
-    {"WebP", "RIFF????WEBP"sv, whole<decode_webp>},
-    {"GIF", "GIF8?a"sv, whole<decode_gif>},
-    {"BMP", "BM?????????????\0\0\0"sv, whole<decode_bmp>},
+    {"PNG", "\x89PNG"sv, decode_png},
+    {"WebP", "RIFF????WEBP"sv, decode_webp},
+    {"GIF", "GIF8?a"sv, decode_gif},
+    {"BMP", "BM?????????????\0\0\0"sv, decode_bmp},
     {"Canon raw", "II*\0????CR"sv},
-    {"TIFF", "II*\0"sv, whole<decode_tiff>},
-    {"TIFF", "MM\0*"sv, whole<decode_tiff>},
-    {"TIFF", "II+\0"sv, whole<decode_tiff>},
-    {"TIFF", "MM\0+"sv, whole<decode_tiff>},
-    {"AVIF", "????ftypavi"sv},
-    {"HEIC", "????ftyphei"sv},
-    {"HEIC", "????ftyphev"sv},
-    {"HEIF", "????ftypmif1"sv},
+    {"TIFF", "II*\0"sv, decode_tiff},
+    {"TIFF", "MM\0*"sv, decode_tiff},
+    {"TIFF", "II+\0"sv, decode_tiff},
+    {"TIFF", "MM\0+"sv, decode_tiff},
+    {"AVIF", "????ftypavi"sv, decode_heif},
+    {"HEIC", "????ftyphei"sv, decode_heif},
+    {"HEIC", "????ftyphev"sv, decode_heif},
+    {"HEIF", "????ftypmif1"sv, decode_heif},
     {"Canon raw", "????ftypcrx "sv},
     {"Fujifilm raw", "FUJIFILMCCD-RAW"sv},
     {"JPEG XL", "\xFF\x0A"sv},
@@ -61,7 +56,7 @@ constexpr Format kFormats[] = {
     {"PFM", "PF\n"sv},
     {"PFM", "Pf\n"sv},
 };
-constexpr Format kPnm = {"PNM", "", whole<decode_pnm>};
+constexpr Format kPnm = {"PNM", "", decode_pnm};
 
 // What people take for a photo, but a folder's walk should pass over.
 constexpr Format kOtherFiles[] = {
@@ -80,11 +75,11 @@ constexpr Format kOtherFiles[] = {
     {"a Git LFS pointer", "version https://git-lfs"sv},
 };
 
-constexpr const char* kExtensions[] = {".avif", ".bmp",  ".gif", ".heic", ".heif", ".jfif", ".jp2",
-                                       ".jpe",  ".jpeg", ".jpg", ".jxl",  ".mpo",  ".pbm",  ".pgm",
-                                       ".png",  ".pnm",  ".ppm", ".tif",  ".tiff", ".webp"};
+constexpr const char* kExtensions[] = {
+    ".avif", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe",  ".jpeg", ".jpg",
+    ".jxl",  ".mpo", ".pbm", ".pgm",  ".png",  ".pnm", ".ppm",  ".tif", ".tiff", ".webp"};
 
-constexpr std::string_view kReadable = "JPEG, PNG, WebP, BMP, GIF, TIFF or PNM";
+constexpr std::string_view kReadable = "JPEG, PNG, WebP, HEIC, AVIF, BMP, GIF, TIFF or PNM";
 
 const Format* find(std::span<const Format> formats, std::string_view start) {
   const auto found = std::find_if(formats.begin(), formats.end(), [&](const Format& format) {
@@ -99,7 +94,7 @@ const Format* image_format(Bytes bytes) {
   return is_pnm(bytes) ? &kPnm : find(kFormats, text_of(bytes));
 }
 
-void decode_bytes(Bytes bytes, Picture& picture, const RegionChooser& choose_region) {
+void decode_bytes(Bytes bytes, Picture& picture, const Needs& needs) {
   if (bytes.empty()) fail(ErrorCode::invalid_data, "is empty");
   const Format* format = image_format(bytes);
   if (format == nullptr) {
@@ -111,15 +106,15 @@ void decode_bytes(Bytes bytes, Picture& picture, const RegionChooser& choose_reg
     fail(ErrorCode::unsupported, "is in {} format, which Ferry does not read\nconvert it to {}",
          format->name, kReadable);
   }
-  format->decode(bytes, picture, choose_region);
+  format->decode(bytes, picture, needs);
 }
 
-void decode_file(const fs::path& path, Picture& picture, const RegionChooser& choose_region) {
+void decode_file(const fs::path& path, Picture& picture, const Needs& needs) {
   // Reading is quicker for a photo, and works on a pipe. Mapping spares reading a whole video.
   constexpr std::uint64_t kWorthMapping = std::uint64_t{32} << 20;
   constexpr std::uint64_t kPipeLimit = std::uint64_t{256} << 20;
   const auto decode_contents = [&](Bytes bytes) {
-    with_context(path.native(), [&] { decode_bytes(bytes, picture, choose_region); });
+    with_context(path.native(), [&] { decode_bytes(bytes, picture, needs); });
   };
   std::error_code error;
   if (fs::file_size(path, error) > kWorthMapping && !error) {
@@ -139,14 +134,15 @@ void fail_damaged(std::string_view format, std::string_view cause) {
   fail(ErrorCode::invalid_data, "the {} image is damaged: {}", format, cause);
 }
 
-void decode(const Image& image, Picture& picture, const RegionChooser& choose_region) {
-  std::visit(Overloaded{[&](const fs::path& path) { decode_file(path, picture, choose_region); },
-                        [&](Bytes bytes) {
-                          with_context("encoded image",
-                                       [&] { decode_bytes(bytes, picture, choose_region); });
-                        },
-                        [&](const Frame& frame) { convert_frame(frame, picture, choose_region); }},
-             detail::Access::source_of(image));
+void decode(const Image& image, Picture& picture, const Needs& needs) {
+  picture.stored_deep = false;
+  std::visit(
+      Overloaded{[&](const fs::path& path) { decode_file(path, picture, needs); },
+                 [&](Bytes bytes) {
+                   with_context("encoded image", [&] { decode_bytes(bytes, picture, needs); });
+                 },
+                 [&](const Frame& frame) { convert_frame(frame, picture, needs.choose_region); }},
+      detail::Access::source_of(image));
 }
 
 bool has_image_extension(const fs::path& file) {

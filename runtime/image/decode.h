@@ -9,9 +9,8 @@
 
 namespace ferry::image {
 
-/// Fills `picture` with at least the footprint of `image`, or with all of it if `footprint` is
-/// empty. The format is told by content. Alpha is dropped, and an animation gives its first frame.
-void decode(const Image& image, Picture& picture, const RegionChooser& choose_region = {});
+/// The format is told by content, and an animation gives its first frame.
+void decode(const Image& image, Picture& picture, const Needs& needs = {});
 
 bool has_image_extension(const std::filesystem::path& file);
 

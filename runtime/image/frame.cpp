@@ -106,7 +106,7 @@ Frame copy_region(const Frame& frame, std::vector<std::uint8_t>& storage) {
 template <int kBytes, int kRed>
 void convert_row(const std::uint8_t* in, std::size_t count, std::uint8_t* out) {
   for (std::size_t x = 0; x < count; ++x, in += kBytes, out += kColour) {
-    set_colour(out, in[kRed], in[1], in[2 - kRed]);
+    set_colour(out, in[kRed], in[1], in[2 - kRed], kBytes == 4 ? in[3] : 0xFF);
   }
 }
 

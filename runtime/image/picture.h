@@ -54,14 +54,36 @@ struct Layout {
 /// Says which of a picture's stored pixels will be read, so that a decoder may leave out the rest.
 using RegionChooser = std::function<Region(const Layout&)>;
 
-// Bytes of a pixel. Colour is red, green, blue and a byte that means nothing.
+/// What the reader of a picture needs. A decoder may give more, but never 16 bits unasked.
+struct Needs {
+  RegionChooser choose_region;  // If empty, all of it.
+  bool alpha = false;           // Grey with alpha is then given as colour.
+  bool deep = false;            // 16 bits, if the file has more than 8.
+};
+
+// Bytes of a pixel. Colour is red, green, blue and alpha, which is opaque if the file has none.
 inline constexpr int kGrey = 1;
 inline constexpr int kColour = 4;
+inline constexpr int kDeepGrey = 2;
+inline constexpr int kDeepColour = 8;
+
+constexpr int pixel_bytes_of(bool colour, bool deep) {
+  return (colour ? kColour : kGrey) * (deep ? 2 : 1);
+}
+
+/// One channel of a run of pixels, as a file has it.
+struct SampleRun {
+  const std::uint16_t* first = nullptr;
+  std::size_t count = 0;
+  std::size_t step = 1;
+  unsigned white = 0xFFFF;
+};
 
 /// Decoded pixels: all of a picture, or a window of it.
 class Picture {
  public:
   Layout layout;
+  bool stored_deep = false;  // The file has more than 8 bits, whether or not they were kept.
 
   /// Makes room for a whole upright picture, having checked its size.
   void allocate(std::int64_t width, std::int64_t height, int pixel_bytes);
@@ -70,6 +92,11 @@ class Picture {
 
   [[nodiscard]] const Region& window() const { return window_; }
   [[nodiscard]] int pixel_bytes() const { return pixel_bytes_; }
+  [[nodiscard]] bool is_deep() const {
+    return pixel_bytes_ == kDeepGrey || pixel_bytes_ == kDeepColour;
+  }
+  [[nodiscard]] int channels() const { return pixel_bytes_ >= kColour ? 4 : 1; }
+  [[nodiscard]] unsigned white() const { return is_deep() ? 0xFFFF : 0xFF; }
   [[nodiscard]] std::ptrdiff_t stride() const {
     return std::ptrdiff_t{window_.width} * pixel_bytes_;
   }
@@ -79,6 +106,11 @@ class Picture {
   [[nodiscard]] std::uint8_t* at(std::int64_t x, std::int64_t y) const {
     return pixels_.data() + (y - window_.y) * stride() + (x - window_.x) * pixel_bytes_;
   }
+
+  /// Makes every pixel white and opaque.
+  void clear();
+  /// Sets one channel from (x, y) rightwards, scaled to the picture's own white.
+  void put(std::int64_t x, std::int64_t y, int channel, const SampleRun& samples);
 
   /// Replaces colours with their luma, as Pillow's convert("L") does.
   void make_grey();
@@ -91,11 +123,12 @@ class Picture {
   Scratch pixels_;
 };
 
-inline void set_colour(std::uint8_t* pixel, unsigned red, unsigned green, unsigned blue) {
+inline void set_colour(std::uint8_t* pixel, unsigned red, unsigned green, unsigned blue,
+                       unsigned alpha = 0xFF) {
   pixel[0] = red;
   pixel[1] = green;
   pixel[2] = blue;
-  pixel[3] = 0;
+  pixel[3] = alpha;
 }
 
 }  // namespace ferry::image

@@ -4,13 +4,17 @@
 #include <cmath>
 
 #include "base/access.h"
+#include "base/assert.h"
 #include "base/fail.h"
+#include "base/option_names.h"
 #include "image/convolve.h"
 #include "image/decode.h"
 #include "image/resize_plan.h"
 
 namespace ferry::image {
 namespace {
+
+constexpr int kAlpha = 3;  // Its channel.
 
 struct Workspace {
   Picture picture;
@@ -41,16 +45,30 @@ struct View {
   std::ptrdiff_t channel_step = 0;
   std::ptrdiff_t row_step = 0;
   std::ptrdiff_t column_step = 0;
+  const std::uint8_t* alpha = nullptr;  // Of the first pixel. A grey picture has none.
+  bool deep = false;
 
+  /// A colour of an 8-bit picture.
   [[nodiscard]] std::uint8_t at(std::int64_t c, std::int64_t y, std::int64_t x) const {
     return origin[c * channel_step + y * row_step + x * column_step];
+  }
+
+  /// Any channel, at either depth.
+  [[nodiscard]] unsigned sample(std::int64_t c, std::int64_t y, std::int64_t x) const {
+    const std::uint8_t* first = c == kAlpha ? alpha : origin + c * channel_step;
+    if (first == nullptr) return deep ? 0xFFFF : 0xFF;
+    const std::uint8_t* place = first + y * row_step + x * column_step;
+    return deep ? *reinterpret_cast<const std::uint16_t*>(place) : *place;
   }
 };
 
 void check_steps(const Preprocessing& steps, const InputSize& size) {
-  if (size.channels != 1 && size.channels != 3) {
-    fail(ErrorCode::invalid_argument, "the model takes {} channels, but pictures have 1 or 3",
+  if (size.channels != 1 && size.channels != 3 && size.channels != 4) {
+    fail(ErrorCode::invalid_argument, "the model takes {} channels, but pictures have 1, 3 or 4",
          size.channels);
+  }
+  if (steps.depth != 8 && steps.depth != 16) {
+    fail(ErrorCode::invalid_argument, "the depth is {}, but must be 8 or 16", steps.depth);
   }
   with_context("the model's input", [&] { check_picture_size(size.width, size.height); });
   for (const int side :
@@ -104,7 +122,7 @@ void check_proportions(const Image& image, const ResizePlan& plan, const InputSi
 }
 
 /// Returns the picture resized and cropped, but not yet transposed.
-Rows resize(Workspace& workspace, const ResizePlan& plan, bool antialias) {
+Rows resize(Workspace& workspace, const ResizePlan& plan, bool antialias, bool with_alpha) {
   const Picture& picture = workspace.picture;
   const Filter& columns = plan.columns;
   const Filter& rows = plan.rows;
@@ -117,8 +135,16 @@ Rows resize(Workspace& workspace, const ResizePlan& plan, bool antialias) {
   const Rows in = {picture.at(columns.begin, rows.begin), picture.stride(), picture.pixel_bytes()};
   const Rows out = reserve(workspace.resized, width, height);
 
-  if (!antialias) {
-    convolve_both(in, plan, workspace.resized.data());
+  if (picture.is_deep() && plan.rows_first) {
+    const Rows halfway = reserve(workspace.halfway, columns.length, height);
+    convolve_deep_down(in, columns.length, rows, workspace.halfway.data());
+    convolve_deep_across(halfway, height, columns, workspace.resized.data());
+  } else if (picture.is_deep()) {
+    const Rows halfway = reserve(workspace.halfway, width, rows.length);
+    convolve_deep_across(in, rows.length, columns, workspace.halfway.data());
+    convolve_deep_down(halfway, width, rows, workspace.resized.data());
+  } else if (!antialias) {
+    convolve_both(in, plan, with_alpha, workspace.resized.data());
   } else if (plan.rows_first) {
     const Rows halfway = reserve(workspace.halfway, columns.length, height);
     convolve_down(in, columns.length, rows, workspace.halfway.data());
@@ -132,22 +158,32 @@ Rows resize(Workspace& workspace, const ResizePlan& plan, bool antialias) {
 }
 
 View load(const Image& image, const Preprocessing& steps, const InputSize& size,
-          Workspace& workspace) {
+          Workspace& workspace, std::atomic<bool>& met_other_depth) {
   std::optional<ResizePlan> plan;
   const auto make_plan = [&](const Layout& layout) {
     return plan.emplace(plan_resize(layout, steps, size.height, size.width)).region_read();
   };
-  decode(image, workspace.picture, std::cref(make_plan));
-  if (!plan) make_plan(workspace.picture.layout);
-  check_proportions(image, *plan, size);
-  if (size.channels == 1) workspace.picture.make_grey();
+  Picture& picture = workspace.picture;
+  const Needs needs = {.choose_region = std::cref(make_plan),
+                       .alpha = size.channels > kAlpha,
+                       .deep = steps.depth == 16};
+  decode(image, picture, needs);
+  if (!plan) make_plan(picture.layout);
+  check_proportions(image, plan.value(), size);
+  if (needs.deep ? !picture.is_deep() : picture.stored_deep) met_other_depth = true;
+  if (size.channels == 1) picture.make_grey();
 
-  const Rows resized = resize(workspace, *plan, steps.antialias);
-  View view = {resized.first, 0, resized.stride, resized.pixel_bytes};
-  if (plan->transpose) std::swap(view.row_step, view.column_step);
-  if (resized.pixel_bytes == kColour) {
-    view.origin += steps.bgr ? 2 : 0;
-    view.channel_step = steps.bgr ? -1 : 1;
+  const Rows resized = resize(workspace, plan.value(), steps.antialias, needs.alpha);
+  View view = {.origin = resized.first,
+               .row_step = resized.stride,
+               .column_step = resized.pixel_bytes,
+               .deep = picture.is_deep()};
+  if (plan.value().transpose) std::swap(view.row_step, view.column_step);
+  if (picture.channels() > 1) {
+    const std::ptrdiff_t sample_bytes = view.deep ? 2 : 1;
+    view.alpha = view.origin + kAlpha * sample_bytes;
+    view.origin += steps.bgr ? 2 * sample_bytes : 0;
+    view.channel_step = steps.bgr ? -sample_bytes : sample_bytes;
   }
   return view;
 }
@@ -156,10 +192,17 @@ template <int kChannels>
 void interleave(View view, InputSize size, std::uint8_t* out) {
   for (std::int64_t y = 0; y < size.height; ++y) {
     for (std::int64_t x = 0; x < size.width; ++x) {
-#pragma GCC unroll 3
-      for (int c = 0; c < kChannels; ++c) *out++ = view.at(c, y, x);
+#pragma GCC unroll 4
+      for (int c = 0; c < kChannels; ++c)
+        *out++ = c == kAlpha ? view.sample(c, y, x) : view.at(c, y, x);
     }
   }
+}
+
+/// Alpha has no mean or deviation of its own. It shares one that all the colours have.
+float of_channel(const std::array<float, 3>& values, std::int64_t channel, float neutral) {
+  if (channel != kAlpha) return values[channel];
+  return values[0] == values[1] && values[1] == values[2] ? values[0] : neutral;
 }
 
 }  // namespace
@@ -168,37 +211,72 @@ Preprocessor::Preprocessor(const Preprocessing& steps, InputSize size)
     : steps_(steps), size_(size) {
   check_steps(steps, size);
   values_.resize(size.channels);
-  // 1/255 is not a float, and dividing by 255 is what the frameworks do.
-  const bool to_unit = steps.scale == 1.0F / 255;
-  for (std::size_t c = 0; c < values_.size(); ++c) {
-    for (int level = 0; level < 256; ++level) {
-      const auto pixel = static_cast<float>(level);
-      const float scaled = to_unit ? pixel / 255 : pixel * steps.scale;
-      values_[c][level] = (scaled - steps.mean[c]) / steps.deviation[c];
-      if (std::isfinite(values_[c][level])) continue;
-      fail(ErrorCode::invalid_argument, "(pixel * {} - {}) / {} is not a finite number",
-           steps.scale, steps.mean[c], steps.deviation[c]);
-    }
+  for (std::int64_t c = 0; c < size.channels; ++c) {
+    for (unsigned level = 0; level < 256; ++level) values_[c][level] = value_of(c, level);
+    if (std::isfinite(value_of(c, 0)) && std::isfinite(value_of(c, (1U << steps.depth) - 1)))
+      continue;
+    fail(ErrorCode::invalid_argument, "(pixel * {} - {}) / {} is not a finite number", steps.scale,
+         of_channel(steps.mean, c, 0), of_channel(steps.deviation, c, 1));
   }
+}
+
+float Preprocessor::value_of(std::int64_t channel, unsigned pixel) const {
+  // 1/255 is not a float, and dividing by 255 is what the frameworks do.
+  const auto level = static_cast<float>(pixel);
+  const float scaled = steps_.scale == 1.0F / 255 ? level / 255 : level * steps_.scale;
+  return (scaled - of_channel(steps_.mean, channel, 0)) / of_channel(steps_.deviation, channel, 1);
+}
+
+std::optional<std::string> Preprocessor::depth_note() const {
+  if (!*met_other_depth_) return std::nullopt;
+  if (is_deep())
+    return "the depth is 16, but some pictures have 8 bits, so their pixels run only to 255";
+  return fmt::format(
+      "depth was lost: pictures of more than 8 bits were scaled to 8\n"
+      "if the model was trained on all their bits, give {}",
+      option("depth", "16"));
 }
 
 std::size_t Preprocessor::elements() const { return size_.channels * size_.height * size_.width; }
 
 void Preprocessor::prepare(const Image& image, std::span<std::uint8_t> pixels) const {
+  FERRY_ASSERT(!is_deep());
   check_length(pixels.size(), elements());
   const BorrowedWorkspace workspace;
-  const View view = load(image, steps_, size_, *workspace);
-  (size_.channels == 1 ? interleave<1> : interleave<3>)(view, size_, pixels.data());
+  const View view = load(image, steps_, size_, *workspace, *met_other_depth_);
+  if (size_.channels == 1) return interleave<1>(view, size_, pixels.data());
+  (size_.channels == 3 ? interleave<3> : interleave<4>)(view, size_, pixels.data());
 }
 
 void Preprocessor::prepare(const Image& image, std::span<float> planes) const {
+  if (is_deep() || size_.channels > kAlpha)
+    return prepare_any(image, planes, /*interleaved=*/false);
   check_length(planes.size(), elements());
   const BorrowedWorkspace workspace;
-  const View view = load(image, steps_, size_, *workspace);
+  const View view = load(image, steps_, size_, *workspace, *met_other_depth_);
   float* out = planes.data();
   for (std::int64_t c = 0; c < size_.channels; ++c) {
     for (std::int64_t y = 0; y < size_.height; ++y) {
       for (std::int64_t x = 0; x < size_.width; ++x) *out++ = values_[c][view.at(c, y, x)];
+    }
+  }
+}
+
+void Preprocessor::prepare_interleaved(const Image& image, std::span<float> values) const {
+  prepare_any(image, values, /*interleaved=*/true);
+}
+
+void Preprocessor::prepare_any(const Image& image, std::span<float> values,
+                               bool interleaved) const {
+  check_length(values.size(), elements());
+  const BorrowedWorkspace workspace;
+  const View view = load(image, steps_, size_, *workspace, *met_other_depth_);
+  for (std::int64_t c = 0; c < size_.channels; ++c) {
+    std::int64_t place = interleaved ? c : c * size_.height * size_.width;
+    for (std::int64_t y = 0; y < size_.height; ++y) {
+      for (std::int64_t x = 0; x < size_.width; ++x, place += interleaved ? size_.channels : 1) {
+        values[place] = value_of(c, view.sample(c, y, x));
+      }
     }
   }
 }

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "ferry/image.h"
@@ -12,7 +16,7 @@ namespace ferry::image {
 
 /// The extent of a model's picture input.
 struct InputSize {
-  std::int64_t channels = 3;  // 1 or 3.
+  std::int64_t channels = 3;  // 1, 3, or 4 with alpha.
   std::int64_t height = 0;
   std::int64_t width = 0;
 };
@@ -27,6 +31,9 @@ class Preprocessor {
   /// Of one sample: channels x height x width.
   [[nodiscard]] std::size_t elements() const;
 
+  /// Whether pixels may have 16 bits, and so can be had only as real values.
+  [[nodiscard]] bool is_deep() const { return steps_.depth == 16; }
+
   /// Decodes, resizes and crops, to interleaved channels in the model's order.
   void prepare(const Image& image, std::span<std::uint8_t> pixels) const;
 
@@ -35,11 +42,20 @@ class Preprocessor {
 
   /// The real values themselves, a channel at a time (CHW).
   void prepare(const Image& image, std::span<float> planes) const;
+  /// The same, a pixel at a time (HWC).
+  void prepare_interleaved(const Image& image, std::span<float> values) const;
+
+  /// For the user, once this or a copy of it has been given a picture of the other depth.
+  [[nodiscard]] std::optional<std::string> depth_note() const;
 
  private:
+  [[nodiscard]] float value_of(std::int64_t channel, unsigned pixel) const;
+  void prepare_any(const Image& image, std::span<float> values, bool interleaved) const;
+
   Preprocessing steps_;
   InputSize size_;
   std::vector<std::array<float, 256>> values_;
+  std::shared_ptr<std::atomic<bool>> met_other_depth_ = std::make_shared<std::atomic<bool>>();
 };
 
 }  // namespace ferry::image

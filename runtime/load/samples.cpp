@@ -25,6 +25,7 @@ struct Column {
   std::size_t count = 0;
   std::vector<fs::path> images;
   std::function<std::vector<float>(std::size_t)> read;
+  std::optional<image::Preprocessor> preprocessor;  // A copy of the one that reads the images.
 };
 
 Column open_column(const Network& network, ValueId input, const fs::path& path) {
@@ -41,12 +42,14 @@ Column open_column(const Network& network, ValueId input, const fs::path& path) 
   }
   const std::vector<fs::path> images = data::list_images(path);
   const execute::PictureInput picture(network.graph, input, network.preprocessing);
-  return {images.size(), images, [images, picture, elements](std::size_t index) {
+  return {images.size(), images,
+          [images, picture, elements](std::size_t index) {
             std::vector<std::uint8_t> pixels;
             std::vector<float> values(elements);
             picture.prepare(images[index], pixels, values);
             return values;
-          }};
+          },
+          picture.preprocessor()};
 }
 
 /// Unlike std::shuffle, the same with every standard library.
@@ -128,6 +131,13 @@ SampleSet draw_samples(const Network& network, const SampleFiles& files,
   if (usable.empty() && !errors.empty()) throw Error(errors[0]->code(), errors[0]->what());
   for (const auto& error : errors) {
     if (error) note(fmt::format("left out of calibration: {}", error->what()));
+  }
+
+  for (const Column& column : *columns) {
+    const auto depth_note = column.preprocessor ? column.preprocessor->depth_note() : std::nullopt;
+    if (!depth_note) continue;
+    note(*depth_note);
+    break;
   }
 
   const std::size_t spare = usable.size() - std::min(usable.size(), kMostSamples);

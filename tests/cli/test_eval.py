@@ -73,3 +73,22 @@ class TestMasks:
     def test_run_writes_a_mask(self, ferry, options, tmp_path):
         ferry("run", *options, "--input", "images/a.jpg", "--output", "mask.png")
         assert np.array_equal(Image.open(tmp_path / "mask.png"), self.STRIPES)
+
+
+def test_black_and_white_masks_are_two_classes(ferry, tmp_path):
+    network = Network()
+    weights = network.constant(np.reshape([[-1, 1, 0], [1, -1, 0]], (2, 3, 1, 1)))
+    model = network.save(tmp_path / "m.onnx", network.op("Conv", network.input(3, 16, 16), weights))
+    red = np.broadcast_to(np.arange(16) < 4, (16, 16))
+    paint(tmp_path / "images" / "a.png", np.where(red, 0, 1))
+    (tmp_path / "masks").mkdir()
+    truth = np.broadcast_to(np.arange(16) < 8, (16, 16))
+    Image.fromarray(np.uint8(truth) * 255).save(tmp_path / "masks" / "a.png")
+
+    command = ("eval", "-m", model, "--preprocess", "unit", "--device", "cpu", "--masks", "masks")
+    report = ferry.json(*command, "images")
+    assert [(c["pixels"], c["iou"]) for c in report["classes"]] == [
+        (128, pytest.approx(8 / 12)),
+        (128, 0.5),
+    ]
+    assert "nothing but the background" in ferry.error(*command, "--ignore", 255, "images")

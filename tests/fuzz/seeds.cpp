@@ -92,6 +92,12 @@ Seeds label_seeds() {
           "n01440764 tench, Tinca tinca\nn01443537 goldfish\nn01484850 shark\n",
           R"({"0": ["n01440764", "cat"], "1": ["n01443537", "dog"], "2": ["n01484850", "fox"]})",
           "{0: 'cat',\n 1: 'dog',\n 2: 'fox'}",
+          ",class_id,name\n0,2,fox\n1,1,dog\n2,0,cat\n",
+          "names: ['cat', \"dog\", fox]",
+          "0,5 l\n1,5 l\n2,0 l\n",
+          "\xEA\xEE\xF8\xEA\xE0\n\xF1\xEE\xE1\xE0\xEA\xE0\n\xEB\xE8\xF1\xE0\n",
+          ",file,predicted,label\n0,x/a.png,1,cat\n1,./b.png,1,dog\n2,C,0,fox\n",
+          ",label\n0,cat\n1,dog\n2,fox\n",
           "file,label\na.png,0\nb.png,dog\nc,2\n",
           "\xFF\xFE"
           "a\0\n\0b\0\n\0c\0"s};
@@ -140,8 +146,12 @@ Seeds program_seeds() {
 Seeds table_seeds() { return from_source({"tests/compatibility/version1/model.table"}); }
 
 Seeds image_seeds() {
-  return {"P6 2 2 255\n0123456789ab", "P2 2 1 65535 7 300\n",
-          "GIF89a\1\0\1\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\1\0\1\0\0\2\2D\1\0;"s};
+  Seeds seeds = {"P6 2 2 255\n0123456789ab", "P2 2 1 65535 7 300\n", "P4 9 1\nab",
+                 "GIF89a\1\0\1\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\1\0\1\0\0\2\2D\1\0;"s};
+  for (const std::filesystem::path& path : children(test::source_path("tests/fuzz/pictures"))) {
+    if (path.extension() != ".py") seeds.push_back(contents(path));
+  }
+  return seeds;
 }
 
 }  // namespace ferry::fuzz

@@ -206,6 +206,7 @@ void read_image(std::string_view input) {
   const Bytes bytes(input.begin(), input.end());
   image::Picture picture;
   image::decode(Image::encoded(bytes), picture);
+  image::decode(Image::encoded(bytes), picture, {.alpha = true, .deep = true});
 }
 
 constexpr Target kTargets[] = {

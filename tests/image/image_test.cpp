@@ -59,6 +59,19 @@ TEST(Frame, EachFormatGivesItsRegionsColours) {
   }
 }
 
+TEST(Frame, AlphaIsTheFourthChannel) {
+  const Pixels bytes = {1, 2, 3, 4};
+  const auto as_four = [&](PixelFormat format) {
+    Pixels pixels(4);
+    Preprocessor({}, {4, 1, 1}).prepare(Frame{bytes, 1, 1, format}, pixels);
+    return pixels;
+  };
+  EXPECT_EQ(as_four(PixelFormat::rgba), (Pixels{1, 2, 3, 4}));
+  EXPECT_EQ(as_four(PixelFormat::bgra), (Pixels{3, 2, 1, 4}));
+  EXPECT_EQ(as_four(PixelFormat::rgb), (Pixels{1, 2, 3, 255}));
+  EXPECT_EQ(as_four(PixelFormat::grey), (Pixels{1, 1, 1, 255}));
+}
+
 TEST(Frame, Nv12RegionsStartAnywhereAndChromaMayBeApart) {
   const Pixels luma = noise(std::size_t{9} * 14);
   const Pixels chroma = noise(std::size_t{5} * 14);
@@ -108,7 +121,8 @@ TEST(Decode, SaysWhatElseAFileIs) {
   };
   EXPECT_TRUE(refused("", ErrorCode::invalid_data, "is empty"));
   EXPECT_TRUE(refused("BMW and other cars that I have seen", ErrorCode::invalid_data, "is not a"));
-  EXPECT_TRUE(refused("\0\0\0 ftypheic"sv, ErrorCode::unsupported, "HEIC"));
+  EXPECT_TRUE(refused("\0\0\0 ftypheic"sv, ErrorCode::invalid_data, "HEIC"));
+  EXPECT_TRUE(refused("\0\0\0\x0CJXL "sv, ErrorCode::unsupported, "JPEG XL"));
   EXPECT_TRUE(refused("\0\0\0 ftypisom"sv, ErrorCode::unsupported, "a video"));
   EXPECT_TRUE(refused("<!DOCTYPE html>", ErrorCode::unsupported, "a web page"));
   EXPECT_TRUE(fails([&] { prepare(folder / "b.jpg", 1, 1); }, ErrorCode::not_found, {"b.jpg"}));
@@ -119,7 +133,7 @@ TEST(Decode, DamagedFilesGiveErrorsOrPixels) {
   std::mt19937 random(1);
   for (const char* name : {"hopper_orientation_6.jpg", "jpg-progressive.jpg", "jpg-cmyk-1.png",
                            "hopper_orientation_6.webp", "animated.webp", "hopper.gif", "hopper.tif",
-                           "hopper.bmp", "hopper_rle8.bmp", "hopper_16bit.pgm"}) {
+                           "hopper.bmp", "hopper_rle8.bmp", "hopper_16bit.pgm", "hopper.avif"}) {
     const std::string file = read_file(test::data_path("images/formats") / name, 1 << 20);
     int refusals = 0;
     for (int round = 0; round < 100; ++round) {
@@ -172,7 +186,8 @@ TEST(Preprocessor, RefusesStepsThatMissTheModel) {
   EXPECT_TRUE(refused({.resize_height = 224}, size, {"224x0"}));
   EXPECT_TRUE(refused({.crop = -1}, size, {"-1"}));
   EXPECT_TRUE(refused({.deviation = {1, 0, 1}}, size, {"finite"}));
-  EXPECT_TRUE(refused({}, {4, 224, 224}, {"4 channels"}));
+  EXPECT_TRUE(refused({}, {5, 224, 224}, {"5 channels"}));
+  EXPECT_TRUE(refused({.depth = 12}, size, {"12", "8 or 16"}));
   EXPECT_TRUE(fails([] { preprocessing_preset("keras", 8, 8); }, ErrorCode::invalid_argument,
                     {"keras", "torchvision"}));
 

@@ -36,6 +36,8 @@ Preprocessor make_preprocessor(const Arguments& arguments) {
   apply("rounds_down", steps.crop_rounds_down);
   apply("interpolation", steps.interpolation);
   apply("antialias", steps.antialias);
+  apply("depth", steps.depth);
+  apply("bgr", steps.bgr);
 
   return {steps, size};
 }

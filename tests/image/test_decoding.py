@@ -100,6 +100,11 @@ WRITTEN = {
     "BMP 565": bmp(2, 1, 16, 3, MASKS_565, b"\x34\x12\xff\xff"),
     "BMP 4 bits": bmp(3, 1, 4, 0, PALETTE, b"\x1f\x30\0\0"),
     "BMP RLE4": bmp(4, 2, 4, 2, PALETTE, b"\4\x12\0\0\0\4\x34\x56\0\0\0\1"),
+    "BMP with blue first": bmp(
+        1, 1, 32, 3, struct.pack("<3I", 0xFF << 24, 0xFF << 16, 0xFF00), b"abcd"
+    ),
+    "BMP with no last padding": bmp(1, 2, 24, 0, b"", b"abc\0def"),
+    "BMP whose offset skips no palette": bmp(3, 1, 4, 0, b"", PALETTE + b"\x1f\x30\0\0"),
     "BMP OS/2": struct.pack("<2s8xIIHHHH", b"BM", 26, 12, 1, 1, 1, 24) + b"abc\0",
 }
 
@@ -108,6 +113,22 @@ WRITTEN = {
 def test_forms_that_pillow_reads_but_does_not_write(tmp_path, name):
     (path := tmp_path / "picture").write_bytes(WRITTEN[name])
     assert difference(path, upright(path)) == 0
+
+
+def test_a_bmp_may_have_any_masks(tmp_path):
+    masks = struct.pack("<3I", 0x3FF, 0x3FF << 10, 0x3FF << 20)
+    pixel = struct.pack("<I", 1023 | 341 << 10 | 682 << 20)
+    (path := tmp_path / "a.bmp").write_bytes(bmp(1, 1, 32, 3, masks, pixel))
+    assert prepare(path, 1, 1).tolist() == [[[255, 85, 170]]]
+
+
+def test_a_bmp_may_have_2_bits_or_a_run_past_its_row(tmp_path):
+    colours = np.frombuffer(PALETTE, np.uint8).reshape(16, 4)[:, 2::-1]
+    path = tmp_path / "a.bmp"
+    path.write_bytes(bmp(5, 2, 2, 0, PALETTE[:16], b"\x1b\x80\0\0\xe4\x40\0\0"))
+    assert difference(path, colours[[[3, 2, 1, 0, 1], [0, 1, 2, 3, 2]]]) == 0
+    path.write_bytes(bmp(3, 1, 8, 1, PALETTE, b"\1\2\xff\5\0\1"))
+    assert difference(path, colours[[[2, 5, 5]]]) == 0
 
 
 def test_png_suite(data):
@@ -133,9 +154,11 @@ def test_files_from_the_wild(data):
 
     deep = data / "images/formats/hopper_16bit.pgm"
     assert difference(deep, np.round(np.asarray(Image.open(deep)) / 257)[..., None]) == 0
-    for name, named in (("hopper.avif", "AVIF format"), ("testorig12.jpg", "12-bit JPEG")):
-        with pytest.raises(Refused, match=named):
-            prepare(data / "images/formats" / name, 8, 8)
+    with pytest.raises(Refused, match="12-bit JPEG"):
+        prepare(data / "images/formats/testorig12.jpg", 8, 8)
+    # Pillow's libavif interpolates chroma, where libheif repeats it.
+    avif = data / "images/formats/hopper.avif"
+    assert np.abs(prepare(avif, 128, 128) - np.asarray(upright(avif))).mean() < 3
 
 
 def test_a_jpeg_may_lack_its_end_marker_but_no_data(tmp_path):

@@ -1,5 +1,6 @@
 """Python's forms of a picture, as ferry::Image."""
 
+import io
 import os
 import sys
 from typing import Any, Protocol, TypeAlias
@@ -31,9 +32,9 @@ def is_picture(value: object) -> bool:
     )
 
 
-def _pixels_of(picture: Any) -> NDArray[np.uint8]:
-    """What Ferry's own decoders make of the same file."""
-    from PIL import ImageOps
+def _pixels_of(picture: Any) -> NDArray[np.uint8] | bytes:
+    """What Ferry's own decoders make of the same file. 16 bits go as a file, to keep them all."""
+    from PIL import Image, ImageOps
 
     try:
         upright = ImageOps.exif_transpose(picture)
@@ -41,18 +42,22 @@ def _pixels_of(picture: Any) -> NDArray[np.uint8]:
         name = getattr(picture, "filename", "") or "a Pillow image"
         raise Error(f"{name}: {error}", "invalid_data") from error
     if upright.mode.startswith("I;16"):
-        return np.asarray(np.rint(np.asarray(upright) / 257), np.uint8)
+        file = io.BytesIO()
+        Image.fromarray(np.asarray(upright, np.uint16)).save(file, "PNG", compress_level=0)
+        return file.getvalue()
     if upright.mode in ("I", "F"):
         raise Error(f"a Pillow image of mode {upright.mode} has no set range: convert it to RGB")
+    if upright.mode in ("LA", "PA") or "transparency" in upright.info:
+        return np.asarray(upright.convert("RGBA"))
     return np.asarray(upright if upright.mode in ("L", "RGB", "RGBA") else upright.convert("RGB"))
 
 
 def to_core(image: object) -> _core.Image:
     if isinstance(image, str | os.PathLike):
         return _core.Image.from_file(image)
-    if isinstance(image, bytes | bytearray | memoryview):
-        return _core.Image.from_bytes(bytes(image))
     pixels = _pixels_of(image) if _is_pillows(image) else image
+    if isinstance(pixels, bytes | bytearray | memoryview):
+        return _core.Image.from_bytes(bytes(pixels))
     if not isinstance(pixels, np.ndarray):
         raise TypeError(f"an image is a path, bytes, a Pillow image or an array, not {type(image)}")
     if pixels.ndim == 2:

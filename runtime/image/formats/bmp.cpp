@@ -1,178 +1,119 @@
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstdlib>
-#include <utility>
+#include <cstring>
+#include <vector>
 
 #include "base/fail.h"
 #include "base/integers.h"
-#include "image/formats/formats.h"
+#include "image/formats/avcodec.h"
+
+// libavcodec decodes the pixels. It is stricter about the header than other readers are, and takes
+// a file that is cut short for one with no padding, so the header is checked and tidied first.
 
 namespace ferry::image {
 namespace {
 
-enum class Compression : std::uint32_t { none = 0, rle8 = 1, rle4 = 2, masks = 3, alpha_masks = 6 };
-
-constexpr std::size_t kFileHeaderBytes = 14;
-constexpr std::uint32_t kCoreHeaderBytes = 12;  // OS/2's, with 16-bit sizes.
-constexpr std::uint32_t kInfoHeaderBytes = 40;
-
-Bytes slice(Bytes bytes, std::size_t offset, std::size_t size) {
-  if (offset > bytes.size() || size > bytes.size() - offset) fail_truncated("BMP");
-  return bytes.subspan(offset, size);
-}
-
-std::uint32_t little_endian(Bytes bytes) {
-  std::uint32_t value = 0;
-  for (std::size_t i = bytes.size(); i-- > 0;) value = value << 8 | bytes[i];
-  return value;
-}
-
-struct Bitmap {
-  std::int64_t width = 0;
-  std::int64_t height = 0;
-  bool top_down = false;
-  std::size_t bits = 0;
-  Compression compression = Compression::none;
-  std::array<std::uint32_t, 3> masks = {0xFF0000, 0xFF00, 0xFF};
-  std::array<std::array<std::uint8_t, kColour>, 256> palette = {};
-  Bytes pixels;
-
-  [[nodiscard]] bool run_length_coded() const {
-    return (compression == Compression::rle8 && bits == 8) ||
-           (compression == Compression::rle4 && bits == 4);
-  }
-  [[nodiscard]] std::int64_t row(std::int64_t stored) const {
-    return top_down ? stored : height - 1 - stored;
-  }
-  /// The `i`th palette index in `packed`, whose bytes hold the first in their highest bits.
-  [[nodiscard]] unsigned index(Bytes packed, std::size_t i) const {
-    return packed[i * bits / 8] >> (8 - bits - i * bits % 8) & ((1U << bits) - 1);
-  }
-  void paint(unsigned entry, std::uint8_t* pixel) const {
-    std::copy_n(palette[entry].begin(), kColour, pixel);
-  }
+#pragma pack(push, 1)
+struct BmpHeader {
+  char signature[2];
+  std::uint32_t file_bytes;
+  std::uint32_t reserved;
+  std::uint32_t pixels_start;
+  std::uint32_t info_bytes;  // From this field on.
+  std::int32_t width;
+  std::int32_t height;
+  std::uint16_t planes;
+  std::uint16_t bits;
+  std::uint32_t compression;
+  std::uint32_t pixel_bytes;
+  std::uint32_t resolution[2];
+  std::uint32_t colours;
+  std::uint32_t important_colours;
+  std::uint32_t red, green, blue, alpha;
 };
+#pragma pack(pop)
 
-Bitmap read_header(Bytes bytes) {
-  const auto field = [&](std::size_t offset, std::size_t size) {
-    return little_endian(slice(bytes, offset, size));
-  };
-  const std::uint32_t header_bytes = field(14, 4);
-  const bool core = header_bytes == kCoreHeaderBytes;
-  if (!core && header_bytes < kInfoHeaderBytes) fail_damaged("BMP", "its header is too short");
+enum BmpCompression : std::uint32_t { kPlain, kRuns8, kRuns4, kMasks, kAlphaMasks = 6 };
 
-  Bitmap bitmap;
-  bitmap.width = static_cast<std::int32_t>(field(18, core ? 2 : 4));
-  bitmap.height = static_cast<std::int32_t>(core ? field(20, 2) : field(22, 4));
-  bitmap.top_down = bitmap.height < 0;
-  bitmap.height = std::abs(bitmap.height);
-  bitmap.bits = field(core ? 24 : 28, 2);
-  if (!core) bitmap.compression = static_cast<Compression>(field(30, 4));
+constexpr std::uint32_t kFileHeaderBytes = offsetof(BmpHeader, info_bytes);
+constexpr std::uint32_t kCoreInfoBytes = 12;  // OS/2's, with 16-bit sizes.
+constexpr std::uint32_t kPlainInfoBytes = 40;
+constexpr std::int32_t kLongestRun = 255;
 
-  const bool has_masks =
-      bitmap.compression == Compression::masks || bitmap.compression == Compression::alpha_masks;
-  const bool known_depth =
-      bitmap.bits == 24 || (std::has_single_bit(bitmap.bits) && bitmap.bits <= 32);
-  if (!known_depth ||
-      !(bitmap.compression == Compression::none || has_masks || bitmap.run_length_coded())) {
+/// Returns the masks, which libavcodec knows only a few of.
+std::vector<std::uint32_t> tidy(BmpHeader& header, std::size_t file_bytes) {
+  const std::int64_t height = std::abs(std::int64_t{header.height});
+  check_picture_size(header.width, height);
+  const bool masked = header.compression == kMasks || header.compression == kAlphaMasks;
+  if (masked ? header.bits != 16 && header.bits != 32 : header.compression > kMasks) {
     fail(ErrorCode::unsupported, "is a {}-bit BMP with compression {}, which Ferry does not read",
-         bitmap.bits, static_cast<std::uint32_t>(bitmap.compression));
+         +header.bits, +header.compression);
   }
-  if (bitmap.bits == 16) bitmap.masks = {0x7C00, 0x03E0, 0x001F};
-  if (has_masks) bitmap.masks = {field(54, 4), field(58, 4), field(62, 4)};
+  std::vector<std::uint32_t> masks;
+  if (masked) {
+    masks = {header.red, header.green, header.blue};
+    const bool has_alpha = header.info_bytes >= 56 || header.compression == kAlphaMasks;
+    if (has_alpha && header.alpha != 0) masks.push_back(+header.alpha);
+    if (header.bits == 16 && std::ranges::max(masks) > 0xFFFF)
+      fail_damaged("BMP", "a mask is too wide");
+    header.compression = kPlain;
+  }
 
-  std::size_t palette_end = kFileHeaderBytes + header_bytes;
-  if (bitmap.bits <= 8) {
-    const std::uint32_t most = 1U << bitmap.bits;
-    const std::uint32_t stated = core ? 0 : field(46, 4);
-    for (std::uint32_t i = 0; i < (stated == 0 ? most : std::min(stated, most)); ++i) {
-      const Bytes bgr = slice(bytes, palette_end, core ? 3 : 4);
-      bitmap.palette[i] = {bgr[2], bgr[1], bgr[0], 0};
-      palette_end += bgr.size();
-    }
-  }
-  // Some writers leave the palette out of the pixels' offset.
-  const bool short_offset = field(10, 4) <= kFileHeaderBytes + header_bytes;
-  const std::size_t start = short_offset ? palette_end : field(10, 4);
-  if (start > bytes.size()) fail_truncated("BMP");
-  bitmap.pixels = bytes.subspan(start);
-  return bitmap;
+  const std::uint32_t most = header.bits <= 8 ? 1U << header.bits : 0;
+  header.colours = header.colours == 0 ? most : std::min(+header.colours, most);
+  header.planes = 1;
+  // Some writers leave the palette out of the pixels' offset, and some cut it short.
+  const std::uint32_t palette_start = kFileHeaderBytes + header.info_bytes;
+  if (header.pixels_start <= palette_start)
+    header.pixels_start = palette_start + 4 * header.colours;
+  header.colours = std::min(+header.colours, (header.pixels_start - palette_start) / 4);
+  if (masked) header.info_bytes = kPlainInfoBytes;
+
+  const std::int64_t row = divide_up(std::int64_t{header.width} * header.bits, 8);
+  const std::int64_t needed =
+      header.compression == kPlain ? round_up(row, 4) * (height - 1) + row : header.pixel_bytes;
+  if (header.pixels_start + needed > static_cast<std::int64_t>(file_bytes)) fail_truncated("BMP");
+  return masks;
 }
 
-unsigned masked_level(std::uint32_t value, std::uint32_t mask) {
-  return mask == 0 ? 0 : std::uint64_t{value & mask} * 255 / mask;
-}
-
-void read_rows(const Bitmap& bitmap, Picture& picture) {
-  const std::size_t width = bitmap.width;
-  const std::size_t row_bytes = divide_up(width * bitmap.bits, 8);
-  const std::size_t pixel_bytes = bitmap.bits / 8;
-  const bool plain_bgr = bitmap.bits >= 24 && bitmap.masks == Bitmap{}.masks;
-  for (std::int64_t y = 0; y < bitmap.height; ++y) {
-    const Bytes row = slice(bitmap.pixels, y * round_up(row_bytes, 4), row_bytes);
-    std::uint8_t* pixel = picture.at(0, bitmap.row(y));
-    for (std::size_t x = 0; x < width; ++x, pixel += kColour) {
-      const Bytes stored = row.subspan(x * pixel_bytes, pixel_bytes);
-      if (bitmap.bits <= 8) {
-        bitmap.paint(bitmap.index(row, x), pixel);
-      } else if (plain_bgr) {
-        set_colour(pixel, stored[2], stored[1], stored[0]);
-      } else {
-        const std::uint32_t value = little_endian(stored);
-        set_colour(pixel, masked_level(value, bitmap.masks[0]),
-                   masked_level(value, bitmap.masks[1]), masked_level(value, bitmap.masks[2]));
-      }
-    }
+/// libavcodec has no 2-bit form, so each index gets 4. The rows' padding becomes pixels.
+void widen_indexes(BmpHeader& header, std::vector<std::uint8_t>& file) {
+  const std::vector<std::uint8_t> packed(file.begin() + header.pixels_start, file.end());
+  file.resize(header.pixels_start);
+  for (const unsigned four : packed) {
+    for (const unsigned two : {four >> 4, four & 15}) file.push_back((two & 12) << 2 | (two & 3));
   }
-}
-
-void read_runs(const Bitmap& bitmap, Picture& picture) {
-  enum Escape : std::uint8_t { kEndOfRow, kEndOfPicture, kMove };
-  for (std::size_t i = 0; i < picture.size(); i += kColour) bitmap.paint(0, picture.at(0, 0) + i);
-
-  std::size_t offset = 0;
-  const auto take = [&](std::size_t size) {
-    return slice(bitmap.pixels, std::exchange(offset, offset + size), size);
-  };
-  std::int64_t x = 0;
-  std::int64_t y = 0;
-  const auto put = [&](unsigned entry) {
-    if (x < bitmap.width) bitmap.paint(entry, picture.at(x, bitmap.row(y)));
-    ++x;
-  };
-  while (y < bitmap.height - 1 || (y < bitmap.height && x < bitmap.width)) {
-    const Bytes code = take(2);
-    if (code[0] > 0) {
-      for (std::size_t i = 0; i < code[0]; ++i) {
-        put(bitmap.index(code.last(1), i % (8 / bitmap.bits)));
-      }
-    } else if (code[1] == kEndOfRow) {
-      x = 0;
-      ++y;
-    } else if (code[1] == kEndOfPicture) {
-      return;
-    } else if (code[1] == kMove) {
-      const Bytes step = take(2);
-      x += step[0];
-      y += step[1];
-    } else {
-      const Bytes literal = take(round_up(code[1] * bitmap.bits, 16) / 8);
-      for (std::size_t i = 0; i < code[1]; ++i) put(bitmap.index(literal, i));
-    }
-  }
+  header.bits = 4;
+  header.width = static_cast<std::int32_t>(round_up(+header.width, 16));
 }
 
 }  // namespace
 
-void decode_bmp(Bytes bytes, Picture& picture) {
-  const Bitmap bitmap = read_header(bytes);
-  picture.allocate(bitmap.width, bitmap.height, kColour);
-  if (bitmap.run_length_coded()) {
-    read_runs(bitmap, picture);
+void decode_bmp(Bytes bytes, Picture& picture, const Needs& needs) {
+  BmpHeader header{};
+  const std::size_t length = std::min(bytes.size(), sizeof header);
+  std::memcpy(&header, bytes.data(), length);
+  std::vector<std::uint32_t> masks;
+  std::vector<std::uint8_t> file(bytes.size() + 3);  // The last row may lack its padding.
+  std::ranges::copy(bytes, file.begin());
+  std::int32_t width = header.width;
+  if (header.info_bytes == kCoreInfoBytes) {
+    BmpHeader widened = {.pixels_start = header.pixels_start,
+                         .width = header.width & 0xFFFF,
+                         .height = header.width >> 16 & 0xFFFF,
+                         .bits = static_cast<std::uint16_t>(header.height >> 16)};
+    tidy(widened, bytes.size());
+    width = widened.width;
   } else {
-    read_rows(bitmap, picture);
+    masks = tidy(header, bytes.size());
+    if (header.bits == 2) widen_indexes(header, file);
+    // libavcodec would drop the whole of a run that passes the end of its row.
+    if (header.compression != kPlain) header.width += kLongestRun;
   }
+  header.file_bytes = file.size();
+  std::memcpy(file.data(), &header, length);
+  decode_with_avcodec("bmp", "BMP", file, picture, needs, masks);
+  picture.layout.width = width;
 }
 
 }  // namespace ferry::image

@@ -15,13 +15,14 @@ namespace ferry::image {
 
 using Bytes = std::span<const std::uint8_t>;
 
-void decode_jpeg(Bytes bytes, Picture& picture, const RegionChooser& choose_region);
-void decode_png(Bytes bytes, Picture& picture);
-void decode_webp(Bytes bytes, Picture& picture);
-void decode_gif(Bytes bytes, Picture& picture);
-void decode_bmp(Bytes bytes, Picture& picture);
-void decode_tiff(Bytes bytes, Picture& picture);
-void decode_pnm(Bytes bytes, Picture& picture);
+void decode_jpeg(Bytes bytes, Picture& picture, const Needs& needs);
+void decode_png(Bytes bytes, Picture& picture, const Needs& needs);
+void decode_webp(Bytes bytes, Picture& picture, const Needs& needs);
+void decode_heif(Bytes bytes, Picture& picture, const Needs& needs);
+void decode_gif(Bytes bytes, Picture& picture, const Needs& needs);
+void decode_bmp(Bytes bytes, Picture& picture, const Needs& needs);
+void decode_tiff(Bytes bytes, Picture& picture, const Needs& needs);
+void decode_pnm(Bytes bytes, Picture& picture, const Needs& needs);
 
 bool is_pnm(Bytes bytes);
 

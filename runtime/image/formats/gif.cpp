@@ -5,6 +5,9 @@
 
 #include "image/formats/formats.h"
 
+// Through giflib, since libavcodec drops the colour of transparent pixels, which Pillow keeps, and
+// makes up the rest of a file that is cut short.
+
 namespace ferry::image {
 namespace {
 
@@ -30,7 +33,7 @@ class GifReader {
     picture.allocate(std::max(gif_->SWidth, frame.Left + frame.Width),
                      std::max(gif_->SHeight, frame.Top + frame.Height), kColour);
     if (frame.Width != picture.layout.width || frame.Height != picture.layout.height) {
-      const std::vector<GifPixelType> blank(picture.layout.width, background_);
+      const std::vector<GifPixelType> blank(picture.layout.width, std::max(transparent_, 0));
       for (int y = 0; y < picture.layout.height; ++y) paint(blank, picture.at(0, y));
     }
 
@@ -60,7 +63,7 @@ class GifReader {
       GraphicsControlBlock control{};
       if (code == GRAPHICS_EXT_FUNC_CODE && block != nullptr &&
           DGifExtensionToGCB(block[0], block + 1, &control) == GIF_OK) {
-        background_ = std::max(control.TransparentColor, 0);
+        transparent_ = control.TransparentColor;
       }
       while (block != nullptr) check(DGifGetExtensionNext(gif_, &block));
     }
@@ -71,7 +74,7 @@ class GifReader {
     for (const GifPixelType index : indexes) {
       GifColorType colour = {index, index, index};
       if (map != nullptr) colour = index < map->ColorCount ? map->Colors[index] : GifColorType{};
-      set_colour(pixel, colour.Red, colour.Green, colour.Blue);
+      set_colour(pixel, colour.Red, colour.Green, colour.Blue, index == transparent_ ? 0 : 0xFF);
       pixel += kColour;
     }
   }
@@ -99,12 +102,14 @@ class GifReader {
 
   Bytes rest_;
   bool ran_out_ = false;
-  GifPixelType background_ = 0;
+  int transparent_ = NO_TRANSPARENT_COLOR;
   GifFileType* gif_ = nullptr;
 };
 
 }  // namespace
 
-void decode_gif(Bytes bytes, Picture& picture) { GifReader(bytes).read(picture); }
+void decode_gif(Bytes bytes, Picture& picture, const Needs& /*needs*/) {
+  GifReader(bytes).read(picture);
+}
 
 }  // namespace ferry::image

@@ -43,7 +43,7 @@ class JpegReader {
     // A single Huffman scan knows when it is short of data, so it may lack the end marker.
     needs_end_marker_ = jpeg_has_multiple_scans(&jpeg_) || jpeg_.arith_code;
 
-    if (jpeg_.out_color_space == JCS_RGB) jpeg_.out_color_space = JCS_EXT_RGBX;
+    if (jpeg_.out_color_space == JCS_RGB) jpeg_.out_color_space = JCS_EXT_RGBA;
     if (jpeg_.out_color_space == JCS_UNKNOWN) {
       fail(ErrorCode::unsupported, "is a JPEG image of {} channels, which Ferry does not read",
            jpeg_.num_components);
@@ -112,6 +112,7 @@ class JpegReader {
     std::uint8_t* pixel = picture.at(picture.window().x, picture.window().y);
     for (const std::uint8_t* end = pixel + picture.size(); pixel != end; pixel += kColour) {
       for (int c = 0; c < 3; ++c) pixel[c] = (pixel[c] * pixel[3] + 127) / 255;
+      pixel[3] = 0xFF;
     }
   }
 
@@ -169,8 +170,8 @@ class JpegReader {
 
 }  // namespace
 
-void decode_jpeg(Bytes bytes, Picture& picture, const RegionChooser& choose_region) {
-  JpegReader().read(bytes, picture, choose_region);
+void decode_jpeg(Bytes bytes, Picture& picture, const Needs& needs) {
+  JpegReader().read(bytes, picture, needs.choose_region);
 }
 
 }  // namespace ferry::image

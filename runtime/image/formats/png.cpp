@@ -43,20 +43,28 @@ void PngReader::read_pixels(std::uint8_t* rows, std::size_t row_bytes) {
   png_read_end(png, info);
 }
 
-void decode_png(Bytes bytes, Picture& picture) {
+void decode_png(Bytes bytes, Picture& picture, const Needs& needs) {
   PngReader reader(bytes);
   reader.read_header();
   png_structp png = reader.png;
-  const bool colour = (png_get_color_type(png, reader.info) & PNG_COLOR_MASK_COLOR) != 0;
+  const int type = png_get_color_type(png, reader.info);
+  const bool colour = (type & PNG_COLOR_MASK_COLOR) != 0 || needs.alpha;
+  picture.stored_deep = png_get_bit_depth(png, reader.info) == 16;
+  const bool deep = picture.stored_deep && needs.deep;
   png_set_expand(png);
-  png_set_scale_16(png);
+  if (deep) {
+    png_set_swap(png);  // To this machine's order.
+  } else {
+    png_set_scale_16(png);
+  }
   if (colour) {
-    png_set_filler(png, 0, PNG_FILLER_AFTER);
+    if ((type & PNG_COLOR_MASK_COLOR) == 0) png_set_gray_to_rgb(png);
+    png_set_filler(png, 0xFFFF, PNG_FILLER_AFTER);
   } else {
     png_set_strip_alpha(png);
   }
   picture.allocate(png_get_image_width(png, reader.info), png_get_image_height(png, reader.info),
-                   colour ? kColour : kGrey);
+                   pixel_bytes_of(colour, deep));
   reader.read_pixels(picture.at(0, 0), picture.stride());
 
   png_bytep exif = nullptr;

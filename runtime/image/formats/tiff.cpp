@@ -95,9 +95,67 @@ void keep_colours(TIFF* tiff) {
   TIFF_FUNCTION(SetField)(tiff, TIFFTAG_EXTRASAMPLES, count, done.data());
 }
 
+template <class T>
+T field_of(TIFF* tiff, ttag_t tag) {
+  T value{};
+  TIFF_FUNCTION(GetFieldDefaulted)(tiff, tag, &value);
+  return value;
+}
+
+/// Reads 16-bit grey or RGB a strip or a tile at a time, since libtiff's own reader keeps 8 bits.
+void read_deep(TIFF* tiff, const TIFFRGBAImage& form, const Stream& stream, Picture& picture,
+               const Needs& needs) {
+  const int colours = form.photometric == PHOTOMETRIC_RGB ? 3 : 1;
+  const bool alpha = needs.alpha && form.samplesperpixel > colours;
+  picture.allocate(form.width, form.height, pixel_bytes_of(colours == 3 || alpha, /*deep=*/true));
+  picture.clear();
+
+  const bool tiled = TIFF_FUNCTION(IsTiled)(tiff) != 0;
+  const bool planar = field_of<std::uint16_t>(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+  const std::size_t step = planar ? 1 : form.samplesperpixel;
+  const std::size_t across = tiled ? field_of<std::uint32_t>(tiff, TIFFTAG_TILEWIDTH) : form.width;
+  const std::size_t down =
+      tiled ? field_of<std::uint32_t>(tiff, TIFFTAG_TILELENGTH)
+            : std::min(field_of<std::uint32_t>(tiff, TIFFTAG_ROWSPERSTRIP), form.height);
+  if (across == 0 || down == 0 || across > kMaxSide || down > kMaxSide ||
+      across * down * step > kMaxPixels * 4 || form.samplesperpixel < colours) {
+    fail_damaged("TIFF", "its strips or tiles have an impossible size");
+  }
+  Scratch scratch;
+  const auto bytes = static_cast<tmsize_t>(2 * across * down * step);
+  auto* const block = reinterpret_cast<std::uint16_t*>(scratch.reserve(bytes));
+
+  const auto read_block = [&](std::uint32_t x, std::uint32_t y, int plane, std::size_t rows) {
+    const tmsize_t got =
+        tiled ? TIFF_FUNCTION(ReadEncodedTile)(
+                    tiff, TIFF_FUNCTION(ComputeTile)(tiff, x, y, 0, plane), block, bytes)
+              : TIFF_FUNCTION(ReadEncodedStrip)(tiff, TIFF_FUNCTION(ComputeStrip)(tiff, y, plane),
+                                                block, bytes);
+    if (got < static_cast<tmsize_t>(2 * across * rows * step)) stream.fail_reading();
+    if (form.photometric != PHOTOMETRIC_MINISWHITE || plane > 0) return;
+    for (std::size_t i = 0; i < across * rows; ++i) block[i * step] ^= 0xFFFF;
+  };
+  const int channels = alpha ? 4 : colours;
+  for (std::uint32_t y = 0; y < form.height; y += down) {
+    const std::size_t rows = std::min<std::size_t>(down, form.height - y);
+    for (std::uint32_t x = 0; x < form.width; x += across) {
+      for (int c = 0; c < channels; ++c) {
+        const int sample = c == 3 ? colours : c % colours;
+        if (planar || c == 0) read_block(x, y, sample, rows);
+        for (std::uint32_t row = 0; row < rows; ++row) {
+          picture.put(x, y + row, c,
+                      {.first = block + row * across * step + (planar ? 0 : sample),
+                       .count = std::min<std::size_t>(across, form.width - x),
+                       .step = step});
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
-void decode_tiff(Bytes bytes, Picture& picture) {
+void decode_tiff(Bytes bytes, Picture& picture, const Needs& needs) {
   Stream stream{bytes};
   const std::unique_ptr<TIFF, void (*)(TIFF*)> tiff(open(stream), TIFF_FUNCTION(Close));
   // A tag that lies past the end is only a warning to libtiff, but may be the palette.
@@ -118,6 +176,12 @@ void decode_tiff(Bytes bytes, Picture& picture) {
   }
   const std::unique_ptr<TIFFRGBAImage, void (*)(TIFFRGBAImage*)> end(&reader,
                                                                      TIFF_FUNCTION(RGBAImageEnd));
+  picture.stored_deep = reader.bitspersample == 16;
+  if (picture.stored_deep && needs.deep && reader.photometric <= PHOTOMETRIC_RGB) {
+    read_deep(tiff.get(), reader, stream, picture, needs);
+    picture.layout.orientation = Orientation::from_tag(reader.orientation);
+    return;
+  }
   picture.allocate(reader.width, reader.height, kColour);
   // libtiff mirrors but does not transpose, so it is left to do neither.
   picture.layout.orientation = Orientation::from_tag(reader.orientation);

@@ -8,7 +8,7 @@
 
 namespace ferry::image {
 
-void decode_webp(Bytes bytes, Picture& picture) {
+void decode_webp(Bytes bytes, Picture& picture, const Needs& /*needs*/) {
   const WebPData data = {bytes.data(), bytes.size()};
   WebPDemuxState state = WEBP_DEMUX_PARSE_ERROR;
   const std::unique_ptr<WebPDemuxer, decltype(&WebPDemuxDelete)> file(
