@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
@@ -34,6 +35,14 @@ std::size_t display_width(std::string_view text) {
 }
 
 std::string fold_case(std::string_view text) {
+  // Much quicker, for the millions of file names that a truth file may have.
+  if (std::ranges::none_of(text, [](char byte) { return (byte & 0x80) != 0; })) {
+    std::string lower(text);
+    for (char& letter : lower) {
+      if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+    }
+    return lower;
+  }
   std::uint8_t* folded = nullptr;
   const utf8proc_ssize_t length =
       utf8proc_map(bytes_of(text).data(), std::ssize(text), &folded,

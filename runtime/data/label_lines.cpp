@@ -134,7 +134,11 @@ std::optional<Entries> as_numbered_list(Lines lines, std::size_t classes,
       std::optional<Entries> entries = numbered(lines.subspan(titles), split, gaps);
       if (!entries || (titles > 0 && entries->size() < 2)) continue;
       const bool by_space = gaps.contains(Gap::space);
-      const bool decimal = gaps.contains(Gap::decimal_comma) && !gaps.contains(Gap::separator);
+      const std::string_view title = titles > 0 ? lines[titles - 1].text : "";
+      const bool has_header =
+          title.find(',') != kNone && title.find_first_of("0123456789") == kNone;
+      const bool decimal =
+          gaps.contains(Gap::decimal_comma) && !gaps.contains(Gap::separator) && !has_header;
       if (!by_space && !decimal) {
         // A gap in plainly numbered lines is reported later, rather than read as names.
         if (titles <= 1 || are_consecutive(*entries)) return entries;

@@ -11,6 +11,7 @@ struct LabelColumn {
   std::string heading;
   std::vector<std::string> cells;
   std::vector<std::int64_t> numbers;  // Empty unless every cell is one.
+  std::optional<std::size_t> stray;   // The row that is no number, if most are.
 };
 
 using LabelColumns = std::vector<LabelColumn>;
@@ -30,7 +31,14 @@ LabelColumns read_columns(const std::vector<std::string>& header, std::span<cons
     }
   }
   for (LabelColumn& column : columns) {
-    if (column.numbers.size() < rows.size()) column.numbers.clear();
+    if (column.numbers.size() == rows.size()) continue;
+    if (2 * column.numbers.size() > rows.size()) {
+      column.stray =
+          std::ranges::find_if(column.cells,
+                               [](const std::string& cell) { return !parse_integer(cell); }) -
+          column.cells.begin();
+    }
+    column.numbers.clear();
   }
   return columns;
 }
@@ -96,7 +104,24 @@ const LabelColumn* number_column(const LabelColumns& columns) {
        excerpt(best->heading));
 }
 
-std::optional<std::vector<LabelEntry>> entries_of(const LabelColumns& columns, bool may_be_names) {
+/// A damaged column of numbers must not leave the rows' order to count.
+void check_cells(const LabelColumns& columns, const LabelColumn& names,
+                 std::span<const Line> rows) {
+  for (const LabelColumn& column : columns) {
+    const bool numbers_classes = is_class_heading(column.heading) ||
+                                 is_index_heading(column.heading) ||
+                                 is_among(column.heading, {"id"});
+    if (&column == &names || !numbers_classes || !column.stray) continue;
+    fail(ErrorCode::invalid_data, "line {}: {} is not a class's number", rows[*column.stray].number,
+         excerpt(column.cells[*column.stray]));
+  }
+  if (std::ranges::all_of(names.cells, &std::string::empty)) {
+    fail(ErrorCode::invalid_data, "the column {} has no names", excerpt(names.heading));
+  }
+}
+
+std::optional<std::vector<LabelEntry>> entries_of(const LabelColumns& columns,
+                                                  std::span<const Line> rows, bool may_be_names) {
   const LabelColumn& names = *std::ranges::max_element(columns, {}, claim_to_name);
   const auto ids = std::ranges::find_if(columns, holds_ids);
   const bool numbered = std::ranges::any_of(columns, [](const LabelColumn& column) {
@@ -113,6 +138,7 @@ std::optional<std::vector<LabelEntry>> entries_of(const LabelColumns& columns, b
     }
   }
 
+  check_cells(columns, names, rows);
   const LabelColumn* numbers = number_column(columns);
   std::vector<LabelEntry> entries(names.cells.size());
   for (std::size_t row = 0; row < entries.size(); ++row) {
@@ -155,7 +181,7 @@ std::optional<std::vector<LabelEntry>> parse_label_table(std::span<const Line> l
       if (columns.empty()) continue;
       const bool may_be_names =
           lines.size() == classes && std::ranges::none_of(header, is_only_a_heading);
-      if (auto entries = entries_of(columns, may_be_names)) return entries;
+      if (auto entries = entries_of(columns, lines.subspan(row + 1), may_be_names)) return entries;
     }
   }
   return std::nullopt;

@@ -83,7 +83,7 @@ Cells find_header(std::span<const Line> lines, Splitter split, const ImageNames&
 /// What a column's cells have to do with the images.
 struct Matches {
   std::set<std::string> names;  // Of images.
-  bool has_extension = false;   // Some cell is an image file's name, if not of one that is there.
+  bool has_extension = false;   // An early cell is an image's name, if not of one that is there.
   std::int64_t counted = 0;     // Cells that count up from 0.
   std::int64_t cells = 0;
 };
@@ -118,8 +118,9 @@ Sheet find_files(std::span<const Line> lines, const ImageNames& images) {
       for (std::size_t i = 0; cells.size() > 1 && i < cells.size(); ++i) {
         Matches& matches = columns[i];
         if (images.contains(with_forward_slashes(cells[i]))) matches.names.insert(cells[i]);
-        matches.has_extension = matches.has_extension || image::has_image_extension(cells[i]);
-        if (parse_integer(cells[i]) == matches.counted) ++matches.counted;
+        if (matches.cells <= std::int64_t{kMaxTitleRows} && image::has_image_extension(cells[i]))
+          matches.has_extension = true;
+        if (cells[i] == std::to_string(matches.counted)) ++matches.counted;
         ++matches.cells;
       }
     }

@@ -117,6 +117,7 @@ TEST_F(Data, DecimalCommasStayInLabels) {
   }
   EXPECT_EQ(labels("0,5 l\n1 l\n", 2).names, (Names{"0,5 l", "1 l"}));
   EXPECT_EQ(labels("\"0,5 l\"\n\"1,0 l\"\n", 2).names, (Names{"0,5 l", "1,0 l"}));
+  EXPECT_EQ(labels("id,label\n0,7\n1,7\n", 2).names, (Names{"7", "7"}));
   const Labels signs = labels("0,30 km/h\n1,50 km/h\n", 2);
   EXPECT_EQ(signs.names, (Names{"30 km/h", "50 km/h"}));
   EXPECT_NE(signs.note.find("in quotes"), std::string::npos);
@@ -166,6 +167,8 @@ TEST_F(Data, LabelsNeverShiftSilently) {
   EXPECT_TRUE(wrong(",code,name\n0,2,c\n1,1,b\n2,0,a\n", {"\"code\"", "class_id"}));
   EXPECT_TRUE(wrong("index,id,name\n0,2,c\n1,1,b\n2,0,a\n", {"\"index\"", "\"id\""}));
   EXPECT_TRUE(wrong("id,label,class\n0,a,x\n1,b,y\n2,c,z\n", {"\"label\"", "\"class\""}));
+  EXPECT_TRUE(wrong("class_id,name\n2,c\nn/a,b\n0,a\n", {"line 3", "n/a"}));
+  EXPECT_TRUE(wrong("class_id,name\n0,\n1,\n2,\n", {"no names"}));
   EXPECT_TRUE(wrong("\n", {"no labels"}));
   EXPECT_TRUE(wrong(R"(["a", "b")", {"not valid JSON"}));
   EXPECT_TRUE(
