@@ -32,20 +32,6 @@ std::string printable(std::string_view text) {
   return result;
 }
 
-std::string json_string(std::string_view text) {
-  std::string result = "\"";
-  while (!text.empty()) {
-    const auto [bytes, code] = take_character(text);
-    if (!code || is_control(*code)) {
-      result += fmt::format("\\u{:04x}", code.value_or(0xFFFD));
-      continue;
-    }
-    if (bytes == "\"" || bytes == "\\") result += '\\';
-    result += bytes;
-  }
-  return result + '"';
-}
-
 void check_json_depth(std::string_view text) {
   constexpr int kMaxDepth = 64;
   std::int64_t depth = 0;

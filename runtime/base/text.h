@@ -11,9 +11,6 @@ namespace ferry::inline base {
 /// For a terminal: control codes, and bytes that are not UTF-8, are spelled as \xNN.
 std::string printable(std::string_view text);
 
-/// A JSON string, with its quotes. Each byte that is not UTF-8 becomes U+FFFD.
-std::string json_string(std::string_view text);
-
 /// Throws limit_exceeded past 64 levels. The JSON library copies, compares and prints by recursion.
 void check_json_depth(std::string_view text);
 

@@ -15,7 +15,7 @@ struct PictureLayout {
   bool channels_last = false;
 };
 
-/// Nothing unless the value is NCHW or NHWC with 1 or 3 channels, or NHW.
+/// Nothing unless the value is NCHW or NHWC with 1, 3 or 4 channels, or NHW.
 std::optional<PictureLayout> picture_layout(const Graph& graph, ValueId input);
 
 }  // namespace ferry::inline graph

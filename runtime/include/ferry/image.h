@@ -15,7 +15,7 @@
 
 namespace ferry {
 
-/// The order of a frame's bytes. Alpha is ignored.
+/// The order of a frame's bytes. Only a model of four channels gets alpha.
 enum class PixelFormat {
   rgb,
   bgr,
@@ -51,7 +51,7 @@ struct Frame {
 /// borrowed, and must outlive the call that is given the image.
 class FERRY_API Image {
  public:
-  /// A JPEG, PNG, WebP, BMP, GIF, TIFF or PNM file, which is opened when the image is used.
+  /// A JPEG, PNG, WebP, HEIC, AVIF, BMP, GIF, TIFF or PNM file, opened when the image is used.
   template <std::convertible_to<std::filesystem::path> Path>
   Image(const Path& file) : source_(std::filesystem::path(file)) {}
 

@@ -29,6 +29,7 @@ struct Preprocessing {
   std::array<float, 3> deviation = {1, 1, 1};
 
   /// Bits of a pixel: 8, or 16 to keep all of a 16-bit picture's, so that a pixel runs to 65,535.
+  /// An 8-bit picture keeps its values either way.
   int depth = 8;
 
   bool operator==(const Preprocessing&) const = default;
