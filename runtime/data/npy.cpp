@@ -6,9 +6,11 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "base/file.h"
 #include "base/half.h"
+#include "base/input_file.h"
 #include "base/integers.h"
 #include "data/text_file.h"
 
@@ -135,19 +137,29 @@ std::vector<float> convert(const Header& header, const std::uint8_t* stored, std
   return values;
 }
 
-NpyArray parse(const SharedBytes& file) {
-  const Header header = parse_header(text_of(file.span()));
+/// Reads no more than the header, and checks that the file is long enough for it.
+Header read_header(const InputFile& file, const fs::path& path) {
+  constexpr std::uint64_t kLongestHeader = 1 << 17;  // NumPy itself refuses past 10,000 bytes.
+  const SharedBytes start = file.read(0, kLongestHeader);
+  return with_context(path.native(), [&] {
+    Header header = parse_header(text_of(start.span()));
+    const std::int64_t needed =
+        checked_multiply(count_elements(header.shape), header.type->bytes());
+    if (std::cmp_greater(needed, file.size() - header.end)) {
+      fail(ErrorCode::invalid_data, "is truncated: its shape needs {} bytes, and it has {}", needed,
+           file.size() - header.end);
+    }
+    return header;
+  });
+}
+
+/// Reads the array that `header` describes.
+NpyArray read_array(const InputFile& file, const Header& header) {
   const std::int64_t count = count_elements(header.shape);
-  const std::int64_t needed = checked_multiply(count, header.type->bytes());
-  const std::span<const std::uint8_t> stored = file.span().subspan(header.end);
-  if (needed > std::ssize(stored)) {
-    fail(ErrorCode::invalid_data, "is truncated: its shape needs {} bytes, and it has {}", needed,
-         stored.size());
-  }
-  if (header.type->code == "f4" && !header.big_endian && !header.fortran_order &&
-      header.end % alignof(float) == 0) {
+  const SharedBytes stored = file.read(header.end, count * header.type->bytes());
+  if (header.type->code == "f4" && !header.big_endian && !header.fortran_order) {
     const std::span values(reinterpret_cast<const float*>(stored.data()), count);
-    return {header.shape, {file.owner(), values}};
+    return {header.shape, {stored.owner(), values}};
   }
   return {header.shape, convert(header, stored.data(), count)};
 }
@@ -180,8 +192,28 @@ void write(const fs::path& path, std::span<const std::int64_t> shape, std::span<
 }  // namespace
 
 NpyArray read_npy(const fs::path& path) {
-  const SharedBytes file = map_file(path);
-  return with_context(path.native(), [&] { return parse(file); });
+  const InputFile file(path);
+  return read_array(file, read_header(file, path));
+}
+
+NpyFile::NpyFile(const fs::path& path) {
+  const auto file = std::make_shared<const InputFile>(path);
+  const Header header = read_header(*file, path);
+  shape_ = header.shape;
+  if (header.fortran_order) {
+    // Any part is scattered over the whole file.
+    read_ = [all = read_array(*file, header).values](std::int64_t first, std::int64_t count) {
+      return std::vector<float>(all.begin() + first, all.begin() + first + count);
+    };
+    return;
+  }
+  read_ = [file, header](std::int64_t first, std::int64_t count) {
+    Header part = header;
+    part.shape = {count};
+    part.end += first * header.type->bytes();
+    const SharedArray<float> values = read_array(*file, part).values;
+    return std::vector<float>(values.begin(), values.end());
+  };
 }
 
 void write_npy(const fs::path& path, std::span<const std::int64_t> shape,

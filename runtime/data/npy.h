@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -12,11 +13,28 @@ namespace ferry::data {
 /// A NumPy array, as floats in C order.
 struct NpyArray {
   std::vector<std::int64_t> shape;
-  SharedArray<float> values;  // Mapped, if that is how the file holds them.
+  SharedArray<float> values;
 };
 
 /// Reads booleans, integers and floats of any width, order and byte order.
 NpyArray read_npy(const std::filesystem::path& path);
+
+/// The same array, read a part at a time, so that it may be larger than memory.
+class NpyFile {
+ public:
+  explicit NpyFile(const std::filesystem::path& path);
+
+  [[nodiscard]] const std::vector<std::int64_t>& shape() const { return shape_; }
+
+  /// `count` elements from number `first`, in C order. Any thread may call it.
+  [[nodiscard]] std::vector<float> read(std::int64_t first, std::int64_t count) const {
+    return read_(first, count);
+  }
+
+ private:
+  std::vector<std::int64_t> shape_;
+  std::function<std::vector<float>(std::int64_t, std::int64_t)> read_;
+};
 
 /// Writes the file whole or not at all.
 void write_npy(const std::filesystem::path& path, std::span<const std::int64_t> shape,

@@ -14,13 +14,18 @@ Shape batched(Shape shape, std::int64_t samples) {
   return shape;
 }
 
-std::int64_t count_samples(const Value& input, const Shape& shape, std::span<const float> values) {
+std::int64_t count_samples(const Value& input, const Shape& shape) {
   const std::int64_t samples = shape == input.shape || shape.empty() ? 1 : shape.front();
   if (samples < 0 || shape != batched(input.shape, samples)) {
     fail(ErrorCode::invalid_argument,
          "input \"{}\" takes {}, or a batch of those, but was given {}", input.name,
          shape_text(input.shape), shape_text(shape));
   }
+  return samples;
+}
+
+std::int64_t count_samples(const Value& input, const Shape& shape, std::span<const float> values) {
+  const std::int64_t samples = count_samples(input, shape);
   if (element_count(shape) != std::ssize(values)) {
     fail(ErrorCode::invalid_argument, "input \"{}\": the shape {} needs {} values, but has {}",
          input.name, shape_text(shape), element_count(shape), values.size());

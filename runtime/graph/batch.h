@@ -13,7 +13,10 @@ namespace ferry::inline graph {
 Shape batched(Shape shape, std::int64_t samples);
 
 /// How many samples of `input` a tensor holds. Throws invalid_argument, with both shapes, if it is
-/// no batch of them, and with both sizes if `values` do not fill it; also for NaN and infinity.
+/// no batch of them.
+std::int64_t count_samples(const Value& input, const Shape& shape);
+
+/// Also throws, with both sizes, if `values` do not fill the shape, and for NaN and infinity.
 std::int64_t count_samples(const Value& input, const Shape& shape, std::span<const float> values);
 
 }  // namespace ferry::inline graph

@@ -11,6 +11,7 @@
 #include "base/access.h"
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/input_file.h"
 #include "base/overloaded.h"
 #include "image/formats/formats.h"
 #include "image/frame.h"
@@ -110,15 +111,19 @@ void decode_bytes(Bytes bytes, Picture& picture, const Needs& needs) {
 }
 
 void decode_file(const fs::path& path, Picture& picture, const Needs& needs) {
-  // Reading is quicker for a photo, and works on a pipe. Mapping spares reading a whole video.
-  constexpr std::uint64_t kWorthMapping = std::uint64_t{32} << 20;
+  constexpr std::uint64_t kWorthSniffing = std::uint64_t{32} << 20;
   constexpr std::uint64_t kPipeLimit = std::uint64_t{256} << 20;
   const auto decode_contents = [&](Bytes bytes) {
     with_context(path.native(), [&] { decode_bytes(bytes, picture, needs); });
   };
   std::error_code error;
-  if (fs::file_size(path, error) > kWorthMapping && !error) {
-    decode_contents(map_file(path).span());
+  if (fs::file_size(path, error) > kWorthSniffing && !error) {
+    // A video is refused from its first bytes.
+    const InputFile file(path);
+    const SharedBytes start = file.read(0, 4096);
+    const Format* format = image_format(start.span());
+    const bool readable = format != nullptr && format->decode != nullptr;
+    decode_contents((readable ? file.read(0, file.size()) : start).span());
   } else {
     decode_contents(bytes_of(read_file(path, kPipeLimit)));
   }

@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/input_file.h"
 #include "data/npy.h"
 #include "data/walk.h"
 #include "execute/picture_input.h"
@@ -32,13 +33,19 @@ Column open_column(const Network& network, ValueId input, const fs::path& path) 
   const Value& value = network.graph.values[input];
   const auto elements = static_cast<std::size_t>(element_count(value.shape));
   if (is_array(path)) {
-    const data::NpyArray array = data::read_npy(path);
-    const std::size_t count = with_context(
-        path.string(), [&] { return count_samples(value, array.shape, array.values.span()); });
-    return {count, {}, [values = array.values, elements](std::size_t index) {
-              const auto sample = values.span().subspan(index * elements, elements);
-              return std::vector<float>(sample.begin(), sample.end());
-            }};
+    const auto file = std::make_shared<const data::NpyFile>(path);
+    const std::size_t count =
+        with_context(path.string(), [&] { return count_samples(value, file->shape()); });
+    const auto read = [file, elements](std::size_t index) {
+      return file->read(static_cast<std::int64_t>(index * elements),
+                        static_cast<std::int64_t>(elements));
+    };
+    for (std::size_t index = 0; index < count; ++index) {
+      const std::vector<float> sample = read(index);
+      with_context(fmt::format("{}: sample {}", path.string(), index),
+                   [&] { count_samples(value, value.shape, sample); });
+    }
+    return {count, {}, read};
   }
   const std::vector<fs::path> images = data::list_images(path);
   const execute::PictureInput picture(network.graph, input, network.preprocessing);
@@ -104,7 +111,7 @@ bool is_array(const fs::path& path) {
   // A pipe cannot be looked into or read twice, so it goes to read_npy(), which refuses it.
   std::error_code missing;
   if (!fs::is_regular_file(path, missing)) return fs::is_fifo(path, missing);
-  return text_of(map_file(path).span()).starts_with("\x93NUMPY");
+  return file_starts_with(path, "\x93NUMPY");
 }
 
 SampleSet draw_samples(const Network& network, const SampleFiles& files,

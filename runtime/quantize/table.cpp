@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "base/input_file.h"
 #include "base/text.h"
 
 namespace ferry::quantize {
@@ -16,6 +17,7 @@ namespace {
 constexpr std::string_view kMagic = "ferry-calibration";
 constexpr int kVersion = 2;
 constexpr std::uint64_t kMaxBytes = 256 << 20;
+constexpr std::uint64_t kHeadBytes = 4096;  // Holds the magic, the version and the edition.
 constexpr std::string_view kSpace = " \t\r\n";
 
 /// One word, whatever the name's bytes.
@@ -176,11 +178,12 @@ class Reader {
 bool is_calibration_table(const std::filesystem::path& path) {
   std::error_code ignored;
   return std::filesystem::is_regular_file(path, ignored) &&
-         without_byte_order_mark(text_of(map_file(path).span())).starts_with(kMagic);
+         without_byte_order_mark(text_of(InputFile(path).read(0, kHeadBytes).span()))
+             .starts_with(kMagic);
 }
 
 Edition read_table_edition(const std::filesystem::path& path) {
-  const SharedBytes file = map_file(path);
+  const SharedBytes file = InputFile(path).read(0, kHeadBytes);
   return with_context(path.string(), [&] { return Reader(text_of(file.span())).edition(); });
 }
 
