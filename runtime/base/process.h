@@ -2,6 +2,12 @@
 
 #include <unistd.h>
 
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "base/fail.h"
+
 // fork() copies a process's memory but only one of its threads. In the child, a queue has no
 // workers and a lock may be held for ever, so what owns threads can be neither used nor destroyed.
 
@@ -16,5 +22,17 @@ class HomeProcess {
  private:
   pid_t id_ = ::getpid();
 };
+
+/// Throws limit_exceeded if the system refuses.
+template <class Work>
+std::thread start_thread(Work work) {
+  try {
+    return std::thread(std::move(work));
+  } catch (const std::system_error& error) {
+    fail(ErrorCode::limit_exceeded,
+         "out of memory or of threads: cannot start one: {}\nraise `ulimit -v` or `ulimit -u`",
+         error.what());
+  }
+}
 
 }  // namespace ferry::inline base

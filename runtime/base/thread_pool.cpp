@@ -5,7 +5,12 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
 
 #include "base/cgroups.h"
 
@@ -44,6 +49,21 @@ class ForkJoin {
   char join_ = 0;
 };
 
+/// How many of `wanted` more threads the process's limits allow at once.
+int threads_allowed(int wanted) {
+  std::mutex gate;
+  std::vector<std::jthread> started;
+  started.reserve(wanted);
+  const std::lock_guard closed(gate);
+  try {
+    while (std::ssize(started) < wanted)
+      started.emplace_back([&] { const std::lock_guard pass(gate); });
+    return wanted;
+  } catch (const std::system_error&) {
+    return static_cast<int>(started.size());
+  }
+}
+
 }  // namespace
 
 struct ThreadPool::Arena : tbb::task_arena {
@@ -57,8 +77,19 @@ ThreadPool::ThreadPool(int threads) {
   const int cores = tbb::info::default_concurrency();
   // oneTBB sees which cores it may run on, but not for how much of the time.
   if (threads <= 0) threads = cpu_quota().value_or(cores);
-  arena_ = std::make_unique<Arena>(std::min(threads, cores));
+  // It starts its threads when work first comes, and hangs or aborts if one is refused. So it is
+  // given no more than there is room for, and is made to start them while the room is there.
+  threads = 1 + threads_allowed(std::min(threads, cores) - 1);
+  arena_ = std::make_unique<Arena>(threads);
   arena_->initialize();
+  std::atomic<int> arrived = 0;
+  // They may exist already, and be busy in another pool.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(2);
+  for_each(threads, [&](std::int64_t /*index*/) {
+    ++arrived;
+    while (arrived < threads && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::yield();
+  });
 }
 
 ThreadPool::~ThreadPool() = default;

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/option_names.h"
+#include "base/process.h"
 #include "base/text.h"
 
 namespace ferry::device {
@@ -70,7 +71,7 @@ Queue::Queue(std::shared_ptr<Bank> bank, int unit, std::string name)
       name_(std::move(name)),
       status_block_(bank_->allocate(isa::Status::kBytes, backend::Sides::both)),
       next_job_(first_job_number()),
-      thread_([this] { work(); }) {}
+      thread_(start_thread([this] { work(); })) {}
 
 Queue::~Queue() {
   {

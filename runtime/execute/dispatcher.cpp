@@ -61,7 +61,7 @@ Dispatcher::Dispatcher(Concurrency concurrency, std::int64_t capacity, Work work
     worker.tickets.reserve(concurrency.batch);
   }
   // With one worker certain, a later failure to start another costs speed and nothing else.
-  workers_.front()->thread = std::thread([this] { serve(*workers_.front(), 0); });
+  workers_.front()->thread = start_thread([this] { serve(*workers_.front(), 0); });
 }
 
 Dispatcher::~Dispatcher() {
