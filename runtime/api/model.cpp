@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/process.h"
 #include "graph/batch.h"
+#include "graph/samples.h"
 #include "load/setup.h"
 
 namespace ferry {
@@ -28,6 +29,7 @@ execute::Request request_for(const detail::Session& session, const std::vector<I
     std::int64_t samples = 1;
     if (const auto* tensor = std::get_if<Tensor>(&inputs[i])) {
       samples = count_samples(graph.values[graph.inputs[i]], tensor->shape, tensor->values);
+      check_codes(graph.values[graph.inputs[i]], tensor->values);
       request.inputs.emplace_back(SharedArray<float>(owner, tensor->values));
     } else {
       request.inputs.emplace_back(
@@ -43,9 +45,10 @@ execute::Request request_for(const detail::Session& session, const std::vector<I
 }
 
 std::shared_ptr<Tensors> allocate_outputs(const detail::Session& session, std::int64_t samples) {
+  const Graph& graph = session.graph();
   auto outputs = std::make_shared<Tensors>();
   for (const TensorInfo& info : session.outputs) {
-    Shape shape = batched(info.shape, samples);
+    Shape shape = output_shape(graph, graph.outputs[outputs->size()], samples);
     const auto elements = static_cast<std::uint64_t>(element_count(shape));
     if (elements > session.executor.setup().memory_limit / sizeof(float)) {
       fail(ErrorCode::limit_exceeded,

@@ -55,7 +55,9 @@ void compute(const Relu& /*op*/, In x, Out y) {
 void compute(const Clip& op, In x, Out y) {
   const auto clip = [op](float v) { return std::min(std::max(v, op.low), op.high); };
   if (op.step == 0) return map(x, y, clip);
-  map(x, y, [=](float v) { return std::nearbyint(clip(v) / op.step) * op.step; });
+  // Floats this large are whole, so the sum rounds. Unlike nearbyint(), that can be vectorised.
+  constexpr float kWhole = 0x1.8p23F;
+  map(x, y, [=](float v) { return (clip(v) / op.step + kWhole - kWhole) * op.step; });
 }
 
 void compute(const Quantize& op, In x, Out y) {

@@ -98,6 +98,7 @@ bool is_channels_last(const Graph& graph, ValueId input) {
   for (const Node& node : graph.nodes) {
     if (std::ranges::find(node.inputs, input) == node.inputs.end()) continue;
     if (filters_of(node.op) != nullptr) return false;
+    if (const auto* clip = node.as<Clip>(); clip != nullptr && clip->step > 0) input = node.output;
     const auto* transpose = node.as<Transpose>();
     if (transpose != nullptr && transpose->order == Shape{0, 3, 1, 2}) return true;
   }

@@ -23,7 +23,8 @@ struct SampleAxis {
 /// i / stride % kTrialBatch, which no Reshape changes. The stride is 0 where all samples share it.
 class SampleTracer {
  public:
-  explicit SampleTracer(const Graph& graph) : graph_(graph), strides_(graph.values.size()) {
+  explicit SampleTracer(const Graph& graph)
+      : graph_(graph), strides_(graph.values.size()), holds_places_(graph.values.size()) {
     for (const ValueId id : graph.inputs) {
       const Shape& shape = graph.shape(id);
       if (!shape.empty() && shape[0] == kTrialBatch) strides_[id] = split_at(shape, 0).inner;
@@ -35,6 +36,15 @@ class SampleTracer {
     const auto carrier =
         std::ranges::find_if(node.inputs, [&](ValueId id) { return strides_[id] != 0; });
     if (carrier == node.inputs.end()) return true;
+    const auto holds_places = [&](ValueId id) -> bool { return holds_places_[id]; };
+    if (node.is<MaxUnpool>()) {
+      strides_[node.output] = element_count(graph_.shape(node.output)) / kTrialBatch;
+      return holds_places(node.inputs[1]) && strides_[node.output] > 0 &&
+             is_in_order(node.output) && is_in_order(node.inputs[0]) && is_in_order(node.inputs[1]);
+    }
+    holds_places_[node.output] =
+        node.is<MaxPoolIndices>() || (node.is<Reshape, Slice, Add, Binary, Where, Reduce>() &&
+                                      std::ranges::any_of(node.inputs, holds_places));
     if (node.is<Reshape, Relu, Clip, LeakyRelu, Unary, Quantize>()) {
       strides_[node.output] = strides_[*carrier];
       return true;
@@ -82,7 +92,10 @@ class SampleTracer {
     const bool summed =
         node.is<MatMul>() && axis + 1 + static_cast<std::int64_t>(which) == std::ssize(value.shape);
     if (strides_[id] != 0) return !summed && locate(id, node) == place;
-    if (axis < 0 || summed || value.shape[axis] == 1) return true;
+    const bool is_table =
+        node.is<GatherElements>() && place.axis == node.as<GatherElements>()->axis;
+    if (node.is<Add>() && holds_places_[node.output]) return true;
+    if (axis < 0 || is_table || summed || value.shape[axis] == 1) return true;
     const AxisSplit split = split_at(value.shape, axis);
     const std::int64_t stride = place.run * split.inner;
     if (value.constant.empty() || split.size % (place.run * kTrialBatch) != 0) return false;
@@ -111,8 +124,11 @@ class SampleTracer {
             [&](const OneOf<MaxPool, AveragePool, GlobalAveragePool, Upsample, Resize> auto&) {
               return kept_if(axis < 2);
             },
-            [&](const OneOf<Softmax, LogSoftmax, Gather, GatherElements, CumSum, TopK> auto& op) {
+            [&](const OneOf<Softmax, LogSoftmax, Gather, CumSum, TopK> auto& op) {
               return kept_if(axis != op.axis);
+            },
+            [&](const GatherElements& op) {
+              return kept_if(axis != op.axis || strides_[node.inputs[0]] == 0);
             },
             [&](const Gemm&) { return kept_if(axis + 1 < std::ssize(graph_.shape(node.output))); },
             [&](const Reduce& op) { return reduced(op.axes, op.keep_axes); },
@@ -131,6 +147,9 @@ class SampleTracer {
 
   const Graph& graph_;
   std::vector<std::int64_t> strides_;
+  // Made from a MaxPool's indexes. They count through the whole batch, as do the offsets added to
+  // them, and each stays within its sample.
+  std::vector<bool> holds_places_;
 };
 
 Shape joined(Shape shape, std::int64_t samples) {
@@ -142,8 +161,13 @@ Shape joined(Shape shape, std::int64_t samples) {
 
 void trace_samples(const Graph& trial, Graph& single) {
   SampleTracer tracer(trial);
+  std::vector<bool> counts_batch(trial.values.size());  // A MaxPool's indexes, as ONNX gives them.
   for (const Node& node : trial.nodes) {
-    if (tracer.follow(node)) continue;
+    counts_batch[node.output] = node.is<MaxPoolIndices>() ||
+                                (node.is<Reshape, Transpose>() && counts_batch[node.inputs[0]]);
+    const bool gives_them =
+        counts_batch[node.output] && std::ranges::count(trial.outputs, node.output) != 0;
+    if (tracer.follow(node) && !gives_them) continue;
     single.batch_obstacle =
         fmt::format("layer \"{}\" ({}) works across samples", node.name, node.op_name());
     return;

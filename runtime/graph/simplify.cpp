@@ -19,7 +19,7 @@ std::optional<Clip> as_clip(const Node& node) {
 }
 
 Operator plainest(const Clip& clip) {
-  return clip.low == 0 && clip.high == kInfinity ? Operator(Relu{}) : clip;
+  return clip.low == 0 && clip.high == kInfinity && clip.step == 0 ? Operator(Relu{}) : clip;
 }
 
 /// The factor by which nearest sampling repeats each of `input` elements, or 0.
@@ -245,9 +245,13 @@ class Simplifier {
   /// Lets the node's input stand for its output, unless each has a name that must stay.
   bool drop(const Node& node) {
     const ValueId input = node.inputs[0];
+    const Value& output = graph_.values[node.output];
     if (is_end_[node.output]) {
-      if (is_end_[input] || graph_.is_constant(input)) return false;
-      graph_.values[input].name = graph_.values[node.output].name;
+      const bool is_input_itself = graph_.edition >= Edition::second && !makers_[input] &&
+                                   graph_.values[input].name == output.name;
+      if ((is_end_[input] && !is_input_itself) || graph_.is_constant(input)) return false;
+      graph_.values[input].name = output.name;
+      graph_.values[input].joins_samples = output.joins_samples;
       is_end_[input] = true;
     }
     inherit_encoding(input, node.output);
@@ -279,8 +283,9 @@ class Simplifier {
     const std::optional<Clip> inner = as_clip(first);
     const std::optional<Clip> outer = as_clip(second);
     if (inner && outer) {
+      if (inner->step != 0 && inner->step != outer->step) return false;
       first.op = plainest({std::clamp(inner->low, outer->low, outer->high),
-                           std::clamp(inner->high, outer->low, outer->high)});
+                           std::clamp(inner->high, outer->low, outer->high), outer->step});
       return true;
     }
     if (!first.is<Conv, ConvTranspose, Gemm, BatchNormalization>()) return false;

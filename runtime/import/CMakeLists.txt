@@ -14,7 +14,7 @@ foreach(format caffe huggingface onnx tensorflow)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${format})
 endforeach()
 # These two touch every weight.
-set_source_files_properties(tensor.cpp caffe/random_weights.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(tensor.cpp caffe/random_weights.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 find_package(Protobuf REQUIRED)
 find_library(FERRY_ONNX_PROTO onnx_proto REQUIRED)

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
 #include "base/integers.h"
@@ -12,7 +11,10 @@
 #include "graph/affine.h"
 #include "graph/check.h"
 #include "graph/passes.h"
+#include "graph/samples.h"
 #include "graph/shapes.h"
+#include "import/repeats.h"
+#include "import/weight_check.h"
 
 namespace ferry::import {
 namespace {
@@ -35,17 +37,16 @@ void check_shapes_were_used(const ImportOptions& options, const Graph& graph) {
   }
 }
 
-}  // namespace
-
-ValueId Builder::add_input(const std::string& name, const std::optional<Shape>& declared) {
-  auto chosen = options_.input_shapes.find(name);
-  if (chosen == options_.input_shapes.end()) chosen = options_.input_shapes.find("");
-  if (chosen != options_.input_shapes.end()) {
+Shape input_shape(const ImportOptions& options, const std::string& name,
+                  const std::optional<Shape>& declared) {
+  auto chosen = options.input_shapes.find(name);
+  if (chosen == options.input_shapes.end()) chosen = options.input_shapes.find("");
+  if (chosen != options.input_shapes.end()) {
     if (declared && declared->size() != chosen->second.size()) {
       fail(ErrorCode::invalid_argument, "input \"{}\" is {}, so it cannot be {}", name,
            open_shape_text(*declared), shape_text(chosen->second));
     }
-    return graph_.add_input(name, chosen->second);
+    return chosen->second;
   }
 
   Shape shape = declared.value_or(Shape{});
@@ -54,7 +55,21 @@ ValueId Builder::add_input(const std::string& name, const std::optional<Shape>& 
     fail(ErrorCode::invalid_argument, "the shape of input \"{}\" is {}\ngive it with {}", name,
          declared ? "open: " + open_shape_text(shape) : "not in the model", option("input_shapes"));
   }
-  return graph_.add_input(name, shape);
+  return shape;
+}
+
+}  // namespace
+
+ValueId Builder::add_input(const std::string& name, const std::optional<Shape>& declared,
+                           ElementType type) {
+  Shape shape = input_shape(options_, name, declared);
+  if (!shape.empty() && shape[0] == 1 && (!declared || declared->front() < 1)) {
+    shape[0] = open_batch_;
+    has_open_batch_ = true;
+  }
+  const ValueId id = graph_.add_input(name, shape);
+  if (graph_.edition >= Edition::second) graph_.values[id].coding = codes_of(type);
+  return id;
 }
 
 ValueId Builder::add_constant(std::string name, const Tensor& tensor) {
@@ -136,27 +151,31 @@ SharedArray<float> Builder::floats(std::string_view what, const Tensor& tensor) 
 }
 
 void Builder::refuse(std::string_view node, std::string_view op, std::string_view reason) {
-  refusals_.emplace_back(reason.empty() ? std::string(op) : fmt::format("{} ({})", op, reason),
-                         node);
+  refusals_.push_back({std::string(node), std::string(op), std::string(reason)});
 }
 
 void Builder::check_refusals() const {
-  if (refusals_.empty()) return;
-  std::map<std::string_view, std::vector<std::string_view>> nodes_by_cause;
-  for (const auto& [cause, node] : refusals_) nodes_by_cause[cause].emplace_back(node);
-  std::string list;
-  for (const auto& [cause, nodes] : nodes_by_cause) {
-    list += fmt::format("\n  {}: \"{}\"", cause, fmt::join(nodes, "\", \""));
+  if (!refusals_.empty()) fail(ErrorCode::unsupported, "{}", describe_refusals(refusals_));
+}
+
+void Builder::try_larger_batch(const std::function<void(Builder&)>& build) {
+  if (!has_open_batch_ || !refusals_.empty() || graph_.edition == Edition::first) return;
+  Builder trial(options_);
+  trial.open_batch_ = kTrialBatch;
+  try {
+    build(trial);
+    trial.check_refusals();
+  } catch (const Error&) {
+    return;  // The model itself takes only one sample, so running each in turn is all there is.
   }
-  fail(ErrorCode::unsupported,
-       "Ferry cannot run {} of its nodes:{}\n"
-       "if they lie at either end, cut them off with {} or {}",
-       refusals_.size(), list, option("input_nodes"), option("output_nodes"));
+  trace_samples(remove_dead_code(std::move(trial.graph_)), graph_);
 }
 
 Graph Builder::finish() && {
   check_refusals();
   check_shapes_were_used(options_, graph_);
+  check_weights(graph_, options_.memory_limit);
+  if (graph_.edition >= Edition::second) recognise_upsampling(graph_);
   Graph graph = make_names_unique(separate_samples(simplify(std::move(graph_))));
   if (graph.inputs.empty()) fail(ErrorCode::invalid_data, "no output depends on an input");
   check_graph(graph);

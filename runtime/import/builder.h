@@ -1,15 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "base/thread_pool.h"
 #include "graph/graph.h"
 #include "import/import.h"
+#include "import/refusals.h"
 #include "import/tensor.h"
 
 namespace ferry::import {
@@ -29,7 +30,8 @@ class Builder {
 
   /// `declared` is the model's own shape, with a size below 1 where it leaves one open, or nothing
   /// if it gives none. The options override it. An open batch is 1; another open size throws.
-  ValueId add_input(const std::string& name, const std::optional<Shape>& declared);
+  ValueId add_input(const std::string& name, const std::optional<Shape>& declared,
+                    ElementType type = ElementType::f32);
 
   ValueId add_constant(std::string name, const Tensor& tensor);
   ValueId add_scalar(std::string name, float value);
@@ -55,7 +57,11 @@ class Builder {
   /// Throws one error that lists every refused node, if there are any.
   void check_refusals() const;
 
-  /// check_refusals(), then the passes.
+  /// If an input's batch is open, calls `build` to import the model once more, with a larger batch,
+  /// and notes what that shows of its samples: see graph/samples.h.
+  void try_larger_batch(const std::function<void(Builder&)>& build);
+
+  /// check_refusals(), a check of the weights, and then the passes.
   Graph finish() &&;
 
  private:
@@ -63,7 +69,9 @@ class Builder {
   Graph graph_;
   ThreadPool pool_{1};
   std::uint64_t reserved_ = 0;
-  std::vector<std::pair<std::string, std::string>> refusals_;  // The cause, and the node.
+  std::int64_t open_batch_ = 1;
+  bool has_open_batch_ = false;
+  std::vector<Refusal> refusals_;
 };
 
 }  // namespace ferry::import

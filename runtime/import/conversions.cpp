@@ -66,6 +66,14 @@ std::string paddle2onnx(const fs::path& path) {
        what, packages, remark, command);
 }
 
+/// For a runtime's own format, which its makers give no way back from.
+[[noreturn]] void ask_for_source(const fs::path& path, std::string_view what) {
+  fail(ErrorCode::unsupported,
+       "{}: is {}, which Ferry does not read\n"
+       "give the ONNX file that it was converted from, or export its source to ONNX",
+       path.string(), what);
+}
+
 }  // namespace
 
 void advise_conversion(const fs::path& path, Foreign kind) {
@@ -108,6 +116,10 @@ void advise_conversion(const fs::path& path, Foreign kind) {
     case Foreign::paddle:
       advise(path, "a Paddle model", "paddlepaddle paddle2onnx packaging", paddle2onnx(path),
              path.extension() == ".pdparams" ? ", after exporting it with paddle.jit.save" : "");
+    case Foreign::ort:
+      ask_for_source(path, "a model in ONNX Runtime's .ort format");
+    case Foreign::openvino:
+      ask_for_source(path, "part of an OpenVINO IR model");
   }
   fail(ErrorCode::internal, "no advice for format {}", static_cast<int>(kind));
 }

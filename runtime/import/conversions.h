@@ -15,6 +15,8 @@ enum class Foreign {
   torch_export,
   transformers_pickle,
   paddle,
+  ort,
+  openvino,
 };
 
 /// Throws an error that says what `path` is, with the command that turns it into a readable model.

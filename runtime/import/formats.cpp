@@ -108,6 +108,21 @@ std::optional<Format> recognise_text(std::string_view text) {
   return {};
 }
 
+bool is_openvino(std::string_view head) {
+  head = head.substr(0, 1024);
+  return head.find('<') < 8 && holds(head, "<net ") && holds(head, "<layers>");
+}
+
+/// OpenVINO's weights are bare numbers, beside a description of the same name.
+void check_for_openvino_weights(const fs::path& path) {
+  std::error_code ignored;
+  const fs::path description = fs::path(path).replace_extension(".xml");
+  if (path.extension() == ".bin" && fs::is_regular_file(description, ignored) &&
+      is_openvino(text_of(InputFile(description).read(0, kSniffedBytes).span()))) {
+    advise_conversion(path, Foreign::openvino);
+  }
+}
+
 /// Throws for the files that a signature gives away.
 void check_signatures(const fs::path& path, const InputFile& file, std::string_view head) {
   if (head.empty()) reject(path, "is empty");
@@ -127,6 +142,8 @@ void check_signatures(const fs::path& path, const InputFile& file, std::string_v
     advise_conversion(path, holds(head, "model_config") ? Foreign::keras : Foreign::keras_weights);
   }
   if (head.size() > 8 && head.substr(4, 4) == "TFL3") advise_conversion(path, Foreign::tflite);
+  if (head.size() > 8 && head.substr(4, 4) == "ORTM") advise_conversion(path, Foreign::ort);
+  if (is_openvino(head)) advise_conversion(path, Foreign::openvino);
   if (head.starts_with("\x80\x02\x8a\x0a")) advise_conversion(path, Foreign::pytorch);
   // Paddle's parameter files have no signature of their own.
   if (path.extension() == ".pdiparams" || path.extension() == ".pdparams" ||
@@ -146,6 +163,7 @@ void check_signatures(const fs::path& path, const InputFile& file, std::string_v
 }
 
 Source recognise_file(const fs::path& path) {
+  check_for_openvino_weights(path);
   const InputFile file(path);
   if (text_of(file.read(4, 5).span()) == "\0\0\0\0{"sv) return {Format::safetensors, path};
   const SharedBytes start = file.read(0, kSniffedBytes);
@@ -185,6 +203,7 @@ Source recognise_folder(const fs::path& folder) {
     advise_conversion(folder, Foreign::transformers_pickle);
   }
   for (const fs::path& file : by_extension[".pdiparams"]) advise_conversion(file, Foreign::paddle);
+  for (const fs::path& file : by_extension[".bin"]) check_for_openvino_weights(file);
   reject(folder, "is a folder with no model.safetensors\nname the model's file");
 }
 

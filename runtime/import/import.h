@@ -48,6 +48,6 @@ std::vector<std::filesystem::path> source_files(const std::filesystem::path& pat
                                                 const ImportOptions& options = {});
 
 /// Raised whenever import_model() would give another graph, so that caches can tell.
-inline constexpr int kImporterRevision = 1;
+inline constexpr int kImporterRevision = 2;
 
 }  // namespace ferry::import

@@ -27,6 +27,7 @@ auto with_type(ElementType type, Use use) {
     case ElementType::bf16: return use(BrainFloat{});
     case ElementType::f32: return use(float{});
     case ElementType::f64: return use(double{});
+    case ElementType::i4:
     case ElementType::i8: return use(std::int8_t{});
     case ElementType::i16: return use(std::int16_t{});
     case ElementType::u16: return use(std::uint16_t{});
@@ -68,6 +69,33 @@ std::int64_t saturate(T value) {
 
 std::size_t size_of(ElementType type) {
   return with_type(type, [](auto element) { return sizeof element; });
+}
+
+std::optional<Coding> codes_of(ElementType type) {
+  // clang-format off
+  switch (type) {
+    case ElementType::i4: return Coding{.lowest = -8, .highest = 7};
+    case ElementType::u4: return Coding{.lowest = 0, .highest = 15};
+    case ElementType::i8: return Coding{.lowest = -128, .highest = 127};
+    case ElementType::u8: return Coding{.lowest = 0, .highest = 255};
+    case ElementType::i16: return Coding{.lowest = -32768, .highest = 32767};
+    case ElementType::u16: return Coding{.lowest = 0, .highest = 65535};
+    default: return {};
+  }
+  // clang-format on
+}
+
+std::optional<float> find_unusable(std::span<const float> values, bool may_be_infinite) {
+  // As integers, NaNs lie past infinity. A loop with no exit can be vectorised.
+  constexpr std::int32_t kInfinity = 0x7f800000;
+  const std::int32_t limit = may_be_infinite ? kInfinity : kInfinity - 1;
+  const auto excess = [limit](float value) {
+    return limit - (std::bit_cast<std::int32_t>(value) & 0x7fffffff);
+  };
+  std::int32_t signs = 0;
+  for (const float value : values) signs |= excess(value);
+  if (signs >= 0) return {};
+  return *std::ranges::find_if(values, [&](float value) { return excess(value) < 0; });
 }
 
 Tensor::Tensor(ElementType type, Shape shape, SharedBytes bytes)

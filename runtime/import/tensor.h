@@ -2,16 +2,41 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "graph/graph.h"
 
 namespace ferry::import {
 
-enum class ElementType { f16, bf16, f32, f64, i8, u8, i16, u16, i32, u32, i64, u64, boolean };
+/// A Tensor holds each 4-bit integer in a byte of its own.
+enum class ElementType {
+  f16,
+  bf16,
+  f32,
+  f64,
+  i4,
+  u4,
+  i8,
+  u8,
+  i16,
+  u16,
+  i32,
+  u32,
+  i64,
+  u64,
+  boolean
+};
 
 std::size_t size_of(ElementType type);
 inline bool is_real(ElementType type) { return type <= ElementType::f64; }
+
+/// The range of a type of integers of up to 16 bits, with a scale of 1.
+std::optional<Coding> codes_of(ElementType type);
+
+/// The first of `values` that is NaN or, unless `may_be_infinite`, infinite.
+std::optional<float> find_unusable(std::span<const float> values, bool may_be_infinite);
 
 /// Numbers as a model file holds them: any type, little-endian, perhaps unaligned, perhaps none.
 class Tensor {

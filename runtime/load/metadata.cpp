@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "graph/picture_layout.h"
 #include "image/presets.h"
+#include "load/integer_input.h"
 #include "tasks/meaning.h"
 
 namespace ferry::load {
@@ -58,6 +59,12 @@ std::optional<Preprocessing> choose_preprocessing(const Network& network, const 
     steps = image::preprocessing_preset(preset ? *preset : "none", layout->height, layout->width);
   }
   if (extras.adjust && steps) extras.adjust(*steps);
+  if (steps == network.preprocessing) return steps;
+  for (const ValueId input : network.graph.inputs) {
+    const std::optional<PictureLayout> layout = picture_layout(network.graph, input);
+    if (steps && layout)
+      return fit_to_integers(*steps, network.graph.values[input], layout->channels);
+  }
   return steps;
 }
 

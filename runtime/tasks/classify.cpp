@@ -12,15 +12,23 @@ namespace ferry::tasks {
 std::optional<Scores> scores_of(const Graph& graph, ValueId output, Task task) {
   if (task != Task::automatic && task != Task::classify && task != Task::multilabel) return {};
   const Shape& shape = graph.shape(output);
-  if (without_ones(shape).size() > 1 || holds_indexes(graph, output)) return {};
+  if (without_ones(shape).size() > 1 || holds_indexes(graph, output) ||
+      holds_selection(graph, output))
+    return {};
   const bool multilabel = task == Task::multilabel;
   return Scores{.classes = std::max<std::int64_t>(element_count(shape), multilabel ? 1 : 2),
                 .probabilities = holds_probabilities(graph, output),
-                .multilabel = multilabel};
+                .multilabel = multilabel,
+                .coding = coding_of(graph, output)};
 }
 
 Predictions Scores::best(std::span<const float> values, std::int64_t top) const {
   FERRY_ASSERT(top >= 1 && (std::ssize(values) == classes || values.size() == 1));
+  if (coding != Coding{}) {
+    std::vector<float> reals(values.begin(), values.end());
+    for (float& value : reals) value = coding.real(value);
+    return Scores{classes, probabilities, multilabel}.best(reals, top);
+  }
   if (std::ssize(values) < classes) {
     const std::array both = {probabilities ? 1 - values[0] : 0, values[0]};
     return best(both, top);
@@ -60,8 +68,8 @@ Predictions Scores::best(std::span<const float> values, std::int64_t top) const 
 
 double Scores::agreement(std::span<const float> values, std::span<const float> reference) const {
   if (!multilabel) return best(values, 1).front().index == best(reference, 1).front().index ? 1 : 0;
-  const auto applies = [border = probabilities ? 0.5F : 0.F](float score) {
-    return score > border;
+  const auto applies = [this](float score) {
+    return coding.real(score) > (probabilities ? 0.5F : 0.F);
   };
   return std::ranges::equal(values, reference, {}, applies, applies) ? 1 : 0;
 }

@@ -16,6 +16,7 @@ struct Scores {
   std::int64_t classes = 0;
   bool probabilities = false;  // Or else logits.
   bool multilabel = false;     // Each class is decided alone, so logits get a sigmoid.
+  Coding coding;               // From the output's elements to those scores.
 
   /// The `top` likeliest. Throws invalid_data if a score is NaN.
   [[nodiscard]] Predictions best(std::span<const float> values, std::int64_t top) const;

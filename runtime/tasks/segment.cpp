@@ -25,7 +25,9 @@ std::optional<ClassMap> class_map_of(const Graph& graph, ValueId output, Task ta
   if (without_ones(shape).size() < 2 || shape.front() != 1) return std::nullopt;
   const Node* origin = origin_of(graph, output);
 
-  ClassMap map{.threshold = holds_probabilities(graph, output) ? 0.5F : 0.0F};
+  const Coding coding = coding_of(graph, output);
+  const float border = holds_probabilities(graph, output) ? 0.5F : 0.0F;
+  ClassMap map{.threshold = border / coding.scale + coding.zero_point};
   const auto input = picture_layout(graph, graph.inputs.front());
   if (const ArgMax* arg_max = origin ? origin->as<ArgMax>() : nullptr) {
     map.form = ClassMap::Form::indexes;

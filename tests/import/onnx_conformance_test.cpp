@@ -21,16 +21,36 @@ namespace fs = std::filesystem;
 namespace pb = ::onnx;
 
 /// Operators that Ferry only evaluates on constants and shapes.
-const std::set<std::string> kOnlyFolded = {"And",        "Constant",    "ConstantOfShape",
-                                           "Equal",      "Greater",     "GreaterOrEqual",
-                                           "Less",       "LessOrEqual", "Mod",
-                                           "Not",        "Or",          "Range",
-                                           "ReduceProd", "Shape",       "Size",
-                                           "Where"};
+const std::set<std::string> kOnlyFolded = {"Constant",   "ConstantOfShape", "Range",
+                                           "ReduceProd", "Shape",           "Size"};
 
 /// Operators whose every input may be data. The others take data first, and then parameters.
-const std::set<std::string> kAllData = {"Add",  "Concat", "Div", "Gemm", "MatMul", "Max",
-                                        "Mean", "Min",    "Mul", "Pow",  "Sub",    "Sum"};
+const std::set<std::string> kAllData = {"Add",
+                                        "And",
+                                        "Concat",
+                                        "Div",
+                                        "Equal",
+                                        "Gather",
+                                        "GatherElements",
+                                        "GatherND",
+                                        "Gemm",
+                                        "Greater",
+                                        "GreaterOrEqual",
+                                        "Less",
+                                        "LessOrEqual",
+                                        "MatMul",
+                                        "Max",
+                                        "Mean",
+                                        "Min",
+                                        "Mod",
+                                        "Mul",
+                                        "Or",
+                                        "Pow",
+                                        "ScatterND",
+                                        "Sub",
+                                        "Sum",
+                                        "Where",
+                                        "Xor"};
 
 /// The forms that must be refused, by a part of the test's name. docs/operators.md lists them.
 const std::vector<std::string_view> kRefused = {"Conv3d",
@@ -39,12 +59,11 @@ const std::vector<std::string_view> kRefused = {"Conv3d",
                                                 "convtranspose_3d",
                                                 "training",
                                                 "dropout_default_mask",
-                                                "with_argmax",
                                                 "STRING",
-                                                "exclude_outside",
                                                 "tf_crop_and_resize",
-                                                "div_uint8",
                                                 "reduce_prod",
+                                                "scatternd_add",
+                                                "scatternd_multiply",
                                                 "mod_mixed_sign_float",
                                                 "operator_add_broadcast",
                                                 "operator_add_size1",
@@ -238,15 +257,13 @@ TEST(OnnxConformance, EveryTestOfAClaimedOperatorPassesOrIsAListedRefusal) {
   }
   fmt::print("{} tests of {} operators pass, and {} are refused\n", passed, proven.size(), refused);
 
-  // The rest are newer than this data set, or ONNX Runtime's own: test_onnx.py has them.
-  const std::set<std::string_view> untested = {"Gelu", "Mish", "ReduceProd", "Swish"};
-  for (const auto listed : {onnx::spatial_handlers, onnx::math_handlers, onnx::layout_handlers,
-                            onnx::constant_handlers, onnx::quantised_handlers}) {
-    for (const auto& [type, handler] : listed()) {
-      EXPECT_TRUE(proven.contains(std::string(type)) || untested.contains(type) ||
-                  type.starts_with("com.microsoft."))
-          << type;
-    }
+  // The rest are newer than this data set, or not ONNX's own: the Python tests have them.
+  const std::set<std::string_view> untested = {"Erfc", "Gelu",       "GroupNormalization",
+                                               "Mish", "ReduceProd", "Swish"};
+  for (const auto& [type, handler] : onnx::all_handlers()) {
+    EXPECT_TRUE(proven.contains(std::string(type)) || untested.contains(type) ||
+                type.find('.') != std::string_view::npos)
+        << type;
   }
 }
 
@@ -296,7 +313,7 @@ void damage(pb::GraphProto& graph, std::mt19937& random) {
       std::memcpy(&tensor.mutable_raw_data()->at(place), &number, sizeof number);
     });
   }
-  ways[random() % ways.size()]();
+  if (!ways.empty()) ways[random() % ways.size()]();
 }
 
 // Sanitizers watch this. --gtest_random_seed=N tries other damage.
@@ -321,8 +338,13 @@ TEST(OnnxConformance, ADamagedModelIsRefusedOrRunsSafely) {
       if (std::ranges::any_of(graph.values, is_large)) continue;
       std::vector<std::vector<float>> inputs;
       for (const ValueId id : graph.inputs) inputs.emplace_back(element_count(graph.shape(id)), 1);
-      cpu::run_graph(graph, inputs, pool);
-      ++ran;
+      try {
+        cpu::run_graph(graph, inputs, pool);
+        ++ran;
+      } catch (const Error& error) {
+        EXPECT_NE(std::string_view(error.what()).find("the index"), std::string_view::npos)
+            << error.what();
+      }
     }
   }
   EXPECT_GT(refused, 500);

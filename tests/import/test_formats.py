@@ -7,6 +7,8 @@ import zipfile
 import pytest
 from support.networks import colour_classifier
 
+OPENVINO = b'<?xml version="1.0"?>\n<net name="m" version="11">\n<layers>'
+
 
 def archive(*names):
     buffer = io.BytesIO()
@@ -31,6 +33,8 @@ def archive(*names):
         (b"\x89HDF\r\n\x1a\n\0model_config", "keras.saving.load_model"),
         (b"\x89HDF\r\n\x1a\n\0layer_names", "only weights"),
         (b"\x1c\0\0\0TFL3\0\0", "--tflite"),
+        (b"\x14\0\0\0ORTM\x0c\0", ".ort format"),
+        (OPENVINO, "OpenVINO"),
         (archive("m/data.pkl", "m/version"), "torch.load"),
         (archive("m/data.pkl", "m/constants.pkl"), "torch.jit"),
         (archive("m/archive_format"), "torch.export.load"),
@@ -42,6 +46,12 @@ def test_content_decides_and_the_message_says_what_it_is(ferry, tmp_path, conten
     (tmp_path / "model.onnx").write_bytes(content)
     message = ferry.error("inspect", "model.onnx")
     assert "model.onnx" in message and words in message
+
+
+def test_openvinos_weights_are_known_by_the_file_beside_them(ferry, tmp_path):
+    (tmp_path / "m.xml").write_bytes(OPENVINO)
+    (tmp_path / "m.bin").write_bytes(bytes(range(256)))
+    assert "OpenVINO" in ferry.error("inspect", "m.bin")
 
 
 def test_a_wrong_extension_does_not_matter(ferry, tmp_path):

@@ -8,6 +8,7 @@ import struct
 
 import numpy as np
 import pytest
+from PIL import Image
 from support.networks import Network, noise, reference
 
 
@@ -98,3 +99,33 @@ def test_a_folder_gives_the_networks_logits(ferry, tmp_path, timm, sizes, dtype)
     folder = network.save_folder(tmp_path / "resnet")
     logits = ferry.infer(folder, x, "--device", "cpu", "--input-shape", "1x3x45x45")
     np.testing.assert_allclose(logits, expected, atol=1e-4 * abs(expected).max())
+
+
+def test_the_configs_problem_type_is_the_task(ferry, tmp_path):
+    network = ResNet(False, "F32")
+    source = network.save(tmp_path / "m.onnx", network.build((3, 3)))
+    folder = network.save_folder(tmp_path / "resnet")
+    Image.new("RGB", (45, 45), (1, 0, 0)).save(tmp_path / "a.png")
+    (logits,) = reference(source, x=np.tile(np.float32([1, 0, 0])[:, None, None], (1, 1, 45, 45)))
+    command = (
+        "classify",
+        "-m",
+        folder,
+        "--device",
+        "cpu",
+        "--input-shape",
+        "1x3x45x45",
+        "--preprocess",
+        "none",
+        "a.png",
+    )
+
+    def declare(problem):
+        config = {"model_type": "resnet", "problem_type": problem}
+        (folder / "config.json").write_text(json.dumps(config))
+
+    declare("multi_label_classification")
+    scores = {row["index"]: row["score"] for row in ferry.json(*command)["top"]}
+    assert scores == pytest.approx(dict(enumerate(1 / (1 + np.exp(-logits[0])))), abs=1e-3)
+    declare("regression")
+    ferry.error(*command)

@@ -22,6 +22,23 @@ std::vector<float> ramp(std::size_t count) {
   return values;
 }
 
+/// What format version 1 lacks. `x` is 1x2x4x4, and `c` 4x4.
+void add_later_operators(Graph& graph, ValueId x, ValueId c) {
+  const auto add = [&](Operator op, std::vector<ValueId> inputs) {
+    return graph.outputs.emplace_back(graph.add_node("later", std::move(op), std::move(inputs)));
+  };
+  add(Clip{-0.25F, 0.5F, 0.25F}, {x});
+  add(Resize{Resize::Kind::linear, {2, 2, 0.5}, {2, 2, 0.5}, 0, true, true}, {x});
+  add(Where{}, {add(Binary{Binary::Kind::greater}, {x, c}), x, c});
+  add(CumSum{2, true, true}, {x});
+  add(GatherElements{3}, {x, add(TopK{3, 2, false}, {x})});
+  const ValueId places = add(MaxPoolIndices{{{2, 2}, {3, 1}}, true}, {x});
+  add(MaxUnpool{{1, 2, 4, 5}}, {places, places});
+  add(Recurrent{Recurrent::Kind::lstm, 2, true, ramp(16), ramp(8), ramp(6)},
+      {add(Reshape{{1, 4, 8}}, {x}), graph.add_constant("state", {1, 1, 4}, ramp(4))});
+  add(Quantize{{0.125F, 3, -1, 7}}, {x});
+}
+
 /// Every operator, each an output, with parameters that are not the defaults.
 Network every_operator() {
   Network network;
@@ -65,6 +82,7 @@ Network every_operator() {
         graph.add_node(std::string(node.op_name()), op,
                        node.is<Add, Binary, MatMul>() ? std::vector{x, c} : std::vector{x}));
   }
+  add_later_operators(graph, x, c);
   graph.values[x].encoding = {16, 300, {0.5F, 0.25F}};
   network.preprocessing = {.resize_shorter = 256,
                            .resize_height = 1,

@@ -162,6 +162,9 @@ void read_transformers(const Json& json, ResNetConfig& config) {
   config.framework = ResNetConfig::Framework::transformers;
   config.stride_in_first_stage = get_or(json, "downsample_in_first_stage", false);
   config.stride_before_bottleneck = get_or(json, "downsample_in_bottleneck", false);
+  const auto problem = get_or<std::string>(json, "problem_type", "");
+  if (problem == "multi_label_classification") config.task = Task::multilabel;
+  if (problem == "regression") config.task = Task::values;
   if (has(json, "id2label")) {
     config.labels = labels_in(json.at("id2label"), json.at("id2label").size());
   }

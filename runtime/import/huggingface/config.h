@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ferry/preprocessing.h"
+#include "ferry/task.h"
 #include "graph/graph.h"
 
 namespace ferry::import {
@@ -23,6 +24,7 @@ struct ResNetConfig {
   int width = 224;
   std::optional<Preprocessing> preprocessing;
   std::vector<std::string> labels;
+  Task task = Task::automatic;
 };
 
 /// `input`, if given, is the NCHW shape to use in place of the one that the model was trained at.

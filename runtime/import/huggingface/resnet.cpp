@@ -188,7 +188,8 @@ Network import_resnet(const std::filesystem::path& weights, const ImportOptions&
     }
     Builder builder(options);
     ResNet(parse_safetensors(file), config, builder).build();
-    Network network{std::move(builder).finish(), config.preprocessing, std::move(config.labels)};
+    Network network{std::move(builder).finish(), config.preprocessing, std::move(config.labels),
+                    config.task};
     const std::int64_t classes = network.graph.shape(network.graph.outputs[0]).back();
     if (!network.labels.empty() && std::ssize(network.labels) != classes) {
       fail(ErrorCode::invalid_data, "has {} classes, but {} has {} labels", classes, kConfigFile,

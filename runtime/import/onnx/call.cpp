@@ -24,7 +24,32 @@ bool is_never_negative(const Node& node, const std::set<ValueId>& known) {
          std::ranges::all_of(node.inputs, [&](ValueId id) { return known.contains(id); });
 }
 
+/// The multiples of a step that a node's result is known to be among.
+std::optional<Clip> grid_of(const Node& node, const std::map<ValueId, Clip>& known) {
+  if (const auto* clip = node.as<Clip>(); clip != nullptr && clip->step > 0) return *clip;
+  const auto* pad = node.as<Pad>();
+  const auto* resize = node.as<Resize>();
+  if (!node.is<MaxPool, Relu, Concat, Reshape, Transpose, Slice, Gather>() &&
+      (pad == nullptr || pad->value != 0) &&
+      (resize == nullptr || resize->kind != Resize::Kind::nearest)) {
+    return {};
+  }
+  Clip all{.low = 0, .high = 0};
+  for (const ValueId id : node.inputs) {
+    const auto grid = known.find(id);
+    if (grid == known.end() || (all.step != 0 && all.step != grid->second.step)) return {};
+    all = {std::min(all.low, grid->second.low), std::max(all.high, grid->second.high),
+           grid->second.step};
+  }
+  return all;
+}
+
 }  // namespace
+
+const Node* Call::maker(ValueId id) const {
+  const auto found = context_.makers.find(id);
+  return found != context_.makers.end() ? &graph().nodes[found->second] : nullptr;
+}
 
 const Symbol& Call::input(std::size_t i) const {
   if (!has(i)) malformed("lacks input {}", i);
@@ -59,6 +84,7 @@ ValueId Call::value(const Symbol& symbol) {
   if (symbol.constant) return context_.builder.add_constant(operation_.name, *symbol.constant);
   if (!symbol.coding) return symbol.id;
   const Coding& coding = *symbol.coding;
+  if (graph().edition >= Edition::second) return add(Quantize{coding}, {symbol.id});
   const ValueId steps =
       add(Unary::Kind::round, add(Binary::Kind::div, symbol.id, number(coding.scale)));
   return add(Clip{coding.lowest, coding.highest}, {add(Add{}, {steps, number(coding.zero_point)})});
@@ -108,10 +134,11 @@ std::optional<std::vector<std::int64_t>> Call::list(std::string_view name, std::
 ValueId Call::add(Operator op, std::vector<ValueId> inputs) {
   Builder& builder = context_.builder;
   const ValueId id = builder.add(operation_.name, std::move(op), std::move(inputs));
-  if (!builder.is_constant(id) &&
-      is_never_negative(builder.graph().nodes.back(), context_.never_negative)) {
-    context_.never_negative.insert(id);
-  }
+  if (builder.is_constant(id)) return id;
+  const Node& node = graph().nodes.back();
+  context_.makers[id] = graph().nodes.size() - 1;
+  if (is_never_negative(node, context_.never_negative)) context_.never_negative.insert(id);
+  if (const std::optional<Clip> grid = grid_of(node, context_.grids)) context_.grids[id] = *grid;
   return id;
 }
 
@@ -158,6 +185,29 @@ Symbol Call::reshape(const Symbol& source, Shape shape) {
   return {source.type, Tensor(source.constant->type(), std::move(shape), source.constant->bytes())};
 }
 
+Symbol Call::expand(const Symbol& source, const Shape& target) {
+  Shape in = shape(source);
+  Slice op = whole(broadcast(in, target));
+  if (element_count(op.shape) == 0) return {source.type, Tensor(source.type, op.shape, {})};
+  in.insert(in.begin(), op.shape.size() - in.size(), 1);
+  for (std::size_t axis = 0; axis < in.size(); ++axis) {
+    op.steps[axis] = in[axis] == op.shape[axis] ? 1 : 0;
+  }
+  return rearrange(op, {reshape(source, in)});
+}
+
+Symbol Call::import_as(std::string_view type, Inputs inputs) {
+  std::swap(inputs_, inputs);
+  find_handler(type)(*this);
+  std::swap(inputs_, inputs);
+  return take_results().at(0);
+}
+
+bool Call::is_needed(std::size_t output) const {
+  const std::vector<std::string>& names = operation_.outputs;
+  return output < names.size() && !names[output].empty() && context_.needed.contains(names[output]);
+}
+
 std::int64_t resolve_axis(std::int64_t axis, std::size_t rank) {
   const auto count = static_cast<std::int64_t>(rank);
   if (axis < -count || axis >= count) malformed("names axis {} of {} dimensions", axis, rank);
@@ -179,17 +229,22 @@ Shape all_axes(std::size_t rank) {
   return axes;
 }
 
-Handler find_handler(std::string_view type) {
+const Handlers& all_handlers() {
   static const Handlers all = [] {
     Handlers merged;
     for (const auto listed : {spatial_handlers, math_handlers, layout_handlers, constant_handlers,
-                              quantised_handlers}) {
+                              logic_handlers, indexing_handlers, recurrent_handlers, fused_handlers,
+                              quantised_handlers, quantised_weight_handlers}) {
       merged.merge(listed());
     }
     return merged;
   }();
-  const auto found = all.find(type);
-  return found != all.end() ? found->second : nullptr;
+  return all;
+}
+
+Handler find_handler(std::string_view type) {
+  const auto found = all_handlers().find(type);
+  return found != all_handlers().end() ? found->second : nullptr;
 }
 
 }  // namespace ferry::import::onnx

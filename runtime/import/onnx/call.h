@@ -35,7 +35,15 @@ struct Symbol {
 struct Context {
   Builder& builder;
   std::int64_t opset = 0;
+  std::set<std::string> needed;                          // The names that outputs depend on.
+  std::multimap<std::string, const Operation*> readers;  // By name.
+  bool has_quantisers = false;
+
+  // What is known of the graph's values.
+  std::map<ValueId, std::size_t> makers;
   std::set<ValueId> never_negative;
+  std::map<ValueId, Clip> grids;         // A quantiser that would change nothing.
+  std::map<ValueId, ValueId> quantised;  // The result of the last quantiser on it.
 };
 
 /// One node that is being imported: its inputs, its attributes and the results so far. Whatever is
@@ -51,6 +59,11 @@ class Call {
   [[nodiscard]] std::int64_t opset() const { return context_.opset; }
   [[nodiscard]] const Operation& operation() const { return operation_; }
 
+  [[nodiscard]] Graph& graph() const { return context_.builder.graph(); }
+
+  /// The node that computes a value, if any. Adding another invalidates the pointer.
+  [[nodiscard]] const Node* maker(ValueId id) const;
+
   // Inputs, by position.
   [[nodiscard]] std::size_t count() const { return inputs_.size(); }
   [[nodiscard]] bool has(std::size_t i) const { return i < count() && inputs_[i].has_value(); }
@@ -62,6 +75,7 @@ class Call {
   [[nodiscard]] std::vector<std::int64_t> integers(std::size_t i) const;
   [[nodiscard]] SharedArray<float> floats(std::size_t i) const;
   [[nodiscard]] float scalar(std::size_t i) const;
+  [[nodiscard]] const Inputs& inputs() const { return inputs_; }
   void replace_inputs(Inputs inputs) { inputs_ = std::move(inputs); }
 
   /// The numbers that ONNX sees, as a value of the graph.
@@ -107,7 +121,14 @@ class Call {
   Symbol rearrange(Operator op, const std::vector<Symbol>& sources);
   Symbol reshape(const Symbol& source, Shape shape);
 
+  /// Repeats elements as broadcasting to `target` does.
+  Symbol expand(const Symbol& source, const Shape& target);
+
+  /// Imports the operator `type`, with this node's attributes, and returns its first result.
+  Symbol import_as(std::string_view type, Inputs inputs);
+
   // Results, in order.
+  [[nodiscard]] bool is_needed(std::size_t output) const;
   void give(Symbol result) { results_.push_back(std::move(result)); }
   void give(ValueId id) { give(symbol(id, input(0).type)); }
   std::vector<Symbol> take_results() { return std::exchange(results_, {}); }
@@ -149,12 +170,26 @@ Handlers spatial_handlers();
 Handlers math_handlers();
 Handlers layout_handlers();
 Handlers constant_handlers();
+Handlers logic_handlers();
+Handlers indexing_handlers();
+Handlers recurrent_handlers();
+Handlers fused_handlers();
 Handlers quantised_handlers();
+Handlers quantised_weight_handlers();
+
+/// Those of all the files.
+const Handlers& all_handlers();
 
 /// Null for a type that Ferry does not know.
 Handler find_handler(std::string_view type);
 
 /// Evaluates arithmetic on integer constants, which floats would round. False for anything else.
 bool fold_integers(Call& call);
+
+/// The same for comparisons of constants, and for a Where among them.
+bool fold_logic(Call& call);
+
+/// Takes a Clip of quantised codes as a quantiser with fewer of them. False for any other Clip.
+bool clip_codes(Call& call);
 
 }  // namespace ferry::import::onnx

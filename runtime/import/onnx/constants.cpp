@@ -122,10 +122,13 @@ void cast_to(Call& call, ElementType type) {
   Symbol result = call.input(0);
   if (type == result.type) return call.give(result);
   if (!result.constant) {
-    if (type == ElementType::boolean || (is_real(result.type) && !is_real(type))) {
-      unsupported("from reals to integers");
+    ValueId x = call.value(0);
+    if (type == ElementType::boolean) {
+      x = call.add(Binary::Kind::not_equal, x, call.number(0));
+    } else if (is_real(result.type) && !is_real(type)) {
+      x = call.add(Unary::Kind::trunc, x);
     }
-    return call.give(call.symbol(call.value(0), type));
+    return call.give(call.symbol(x, type));
   }
   if (type == ElementType::boolean) {
     const Tensor zero({}, SharedArray(std::vector{0.0F}));
@@ -147,19 +150,13 @@ void cast(Call& call) {
 }
 
 template <class Predicate>
-void compare(Call& call) {
+void compare_constants(Call& call) {
   call.give(with_number(call.input(0).type, [&]<class T>(T) {
     return pairwise<T>(call, ElementType::boolean, call.constant(0), call.constant(1), Predicate());
   }));
 }
 
-void logical_not(Call& call) {
-  const Tensor& x = call.constant(0);
-  call.give(pairwise<Integer>(call, ElementType::boolean, x, x,
-                              [](Integer a, Integer) { return a == 0; }));
-}
-
-void where(Call& call) {
+void choose_constants(Call& call) {
   const ElementType type = call.input(1).type;
   call.give(with_number(type, [&]<class T>(T) {
     // Each side is zero where it is not chosen, so their sum is the choice.
@@ -192,6 +189,13 @@ Integer divide(Integer a, Integer b) {
 void modulo(Call& call) {
   if (is_real(call.input(0).type)) unsupported("on reals");
   const bool sign_of_divisor = !call.flag("fmod");
+  if (!call.all_constant()) {
+    const ValueId a = call.value(0);
+    const ValueId b = call.value(1);
+    const ValueId whole = call.add(sign_of_divisor ? Unary::Kind::floor : Unary::Kind::trunc,
+                                   call.add(Binary::Kind::div, a, b));
+    return call.give(call.add(Binary::Kind::sub, a, call.add(Binary::Kind::mul, whole, b)));
+  }
   const auto remainder = [&](Integer a, Integer b) {
     const Integer rest = a - divide(a, b) * b;
     return sign_of_divisor && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
@@ -222,25 +226,31 @@ bool fold_integers(Call& call) {
   return true;
 }
 
+bool fold_logic(Call& call) {
+  static const Handlers folders = {{"And", compare_constants<std::logical_and<>>},
+                                   {"Equal", compare_constants<std::equal_to<>>},
+                                   {"Greater", compare_constants<std::greater<>>},
+                                   {"GreaterOrEqual", compare_constants<std::greater_equal<>>},
+                                   {"Less", compare_constants<std::less<>>},
+                                   {"LessOrEqual", compare_constants<std::less_equal<>>},
+                                   {"Or", compare_constants<std::logical_or<>>},
+                                   {"Where", choose_constants}};
+  const auto folder = folders.find(call.operation().type);
+  if (folder == folders.end() || !call.all_constant()) return false;
+  folder->second(call);
+  return true;
+}
+
 Handlers constant_handlers() {
-  return {{"And", compare<std::logical_and<>>},
-          {"Cast", cast},
+  return {{"Cast", cast},
           {"CastLike", [](Call& call) { cast_to(call, call.input(1).type); }},
           {"Constant", constant},
           {"ConstantOfShape", constant_of_shape},
-          {"Equal", compare<std::equal_to<>>},
-          {"Greater", compare<std::greater<>>},
-          {"GreaterOrEqual", compare<std::greater_equal<>>},
-          {"Less", compare<std::less<>>},
-          {"LessOrEqual", compare<std::less_equal<>>},
           {"Mod", modulo},
-          {"Not", logical_not},
-          {"Or", compare<std::logical_or<>>},
           {"Range", range},
           {"ReduceProd", reduce_product},
           {"Shape", shape_of},
-          {"Size", size_of_input},
-          {"Where", where}};
+          {"Size", size_of_input}};
 }
 
 }  // namespace ferry::import::onnx

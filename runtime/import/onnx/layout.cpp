@@ -136,15 +136,6 @@ void split(Call& call) {
     malformed("splits {} elements into {}", in[axis], op.starts[axis]);
 }
 
-void gather(Call& call) {
-  Shape shape = call.shape(0);
-  Gather op{resolve_axis(call.integer("axis", 0), shape.size()), call.integers(1)};
-  for (std::int64_t& index : op.indices) index += index < 0 ? shape[op.axis] : 0;
-  const Shape indices = call.shape(1);
-  shape.insert(shape.erase(shape.begin() + op.axis), indices.begin(), indices.end());
-  call.give(call.reshape(call.rearrange(op, {call.input(0)}), shape));
-}
-
 void pad(Call& call) {
   const std::size_t rank = call.shape(0).size();
   const Shape axes = resolve_axes(call.has(3) ? call.integers(3) : all_axes(rank), rank);
@@ -172,16 +163,7 @@ void pad(Call& call) {
   call.give(call.rearrange(op, {call.input(0)}));
 }
 
-Symbol expanded(Call& call, const Symbol& source, const Shape& target) {
-  Shape in = call.shape(source);
-  Slice op = whole(broadcast(in, target));
-  in.insert(in.begin(), op.shape.size() - in.size(), 1);
-  for (std::size_t axis = 0; axis < in.size(); ++axis)
-    op.steps[axis] = in[axis] == op.shape[axis] ? 1 : 0;
-  return sliced(call, call.reshape(source, in), op);
-}
-
-void expand(Call& call) { call.give(expanded(call, call.input(0), call.integers(1))); }
+void expand(Call& call) { call.give(call.expand(call.input(0), call.integers(1))); }
 
 void tile(Call& call) {
   const Shape repeats = call.integers(1);
@@ -195,7 +177,7 @@ void tile(Call& call) {
     result = call.reshape(result, copies);
     copies[axis] = repeats[axis];
     shape[axis] = checked_multiply(shape[axis], repeats[axis]);
-    result = call.reshape(expanded(call, result, copies), shape);
+    result = call.reshape(call.expand(result, copies), shape);
   }
   call.give(result);
 }
@@ -241,7 +223,6 @@ Handlers layout_handlers() {
           {"Dropout", dropout},
           {"Expand", expand},
           {"Flatten", flatten},
-          {"Gather", gather},
           {"Identity", identity},
           {"Pad", pad},
           {"Reshape", reshape},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
 
 #include "graph/affine.h"
@@ -28,6 +29,7 @@ void unary(Call& call) {
 }
 
 void clip(Call& call) {
+  if (clip_codes(call)) return;
   const Clip open;
   const float low = call.has(1) ? call.scalar(1) : call.real("min", open.low);
   const float high = call.has(2) ? call.scalar(2) : call.real("max", open.high);
@@ -57,15 +59,21 @@ void selu(Call& call) {
   call.give(times(call, elu, call.real("gamma", 1.05070102F)));
 }
 
+void celu(Call& call) {
+  const float alpha = call.real("alpha", 1);
+  if (!(alpha > 0)) unsupported("the alpha {}", alpha);
+  call.give(times(call, call.add(Unary{Function::elu, 1}, {times(call, call.value(0), 1 / alpha)}),
+                  alpha));
+}
+
 void softsign(Call& call) {
   const ValueId x = call.value(0);
   call.give(call.add(Arithmetic::div, x, plus(call, call.add(Function::abs, x), 1)));
 }
 
-void gelu(Call& call) {
-  const ValueId x = call.value(0);
+void give_gelu(Call& call, ValueId x, bool by_tanh) {
   ValueId step = 0;  // From -1 to 1.
-  if (call.text("approximate", "none") == "tanh") {
+  if (by_tanh) {
     const ValueId square = call.add(Arithmetic::mul, x, x);
     const ValueId cubic =
         call.add(Arithmetic::mul, x, plus(call, times(call, square, 0.044715F), 1));
@@ -76,15 +84,26 @@ void gelu(Call& call) {
   call.give(call.add(Arithmetic::mul, x, times(call, plus(call, step, 1), 0.5F)));
 }
 
+void gelu(Call& call) {
+  give_gelu(call, call.value(0), call.text("approximate", "none") == "tanh");
+}
+
+/// ONNX Runtime's forms may add a bias first.
+template <bool kByTanh>
+void biased_gelu(Call& call) {
+  const ValueId x = call.value(0);
+  give_gelu(call, call.has(1) ? call.add(Add{}, {x, call.value(1)}) : x, kByTanh);
+}
+
 void mish(Call& call) {
   const ValueId x = call.value(0);
   call.give(
       call.add(Arithmetic::mul, x, call.add(Function::tanh, call.add(Function::softplus, x))));
 }
 
-void swish(Call& call) {
+void swish(Call& call, float usual_alpha) {
   const ValueId x = call.value(0);
-  const ValueId gate = call.add(Function::sigmoid, times(call, x, call.real("alpha", 1)));
+  const ValueId gate = call.add(Function::sigmoid, times(call, x, call.real("alpha", usual_alpha)));
   call.give(call.add(Arithmetic::mul, x, gate));
 }
 
@@ -107,8 +126,9 @@ void mean(Call& call) {
 template <Arithmetic kKind>
 void binary(Call& call) {
   if (fold_integers(call)) return;
-  if (kKind == Arithmetic::div && !is_real(call.input(0).type)) unsupported("on integers");
-  call.give(combine(call, Binary{kKind}));
+  const ValueId result = combine(call, Binary{kKind});
+  const bool truncates = kKind == Arithmetic::div && !is_real(call.input(0).type);
+  call.give(truncates ? call.add(Function::trunc, result) : result);
 }
 
 Reduce reduction(Call& call, Reduce::Kind kind) {
@@ -131,6 +151,13 @@ void reduce_l2(Call& call) {
   call.give(call.add(Function::sqrt, call.add(reduction(call, Reduce::Kind::sum), {squares})));
 }
 
+void cumulative_sum(Call& call) {
+  const Shape axis = call.integers(1);
+  check_count("axes", axis.size(), 1);
+  apply(call, CumSum{resolve_axis(axis[0], call.shape(0).size()), call.flag("exclusive"),
+                     call.flag("reverse")});
+}
+
 void arg_extreme(Call& call) {
   const ArgMax op{resolve_axis(call.integer("axis", 0), call.shape(0).size()),
                   call.flag("keepdims", true), call.flag("select_last_index")};
@@ -151,26 +178,17 @@ void softmax(Call& call) {
   call.give(call.add(Reshape{in}, {call.add(Op{1}, {rows})}));
 }
 
-void batch_norm(Call& call) {
-  call.ignore({"momentum", "is_test"});
-  if (call.flag("training_mode")) unsupported("in training mode");
-  if (!call.flag("spatial", true) && call.shape(1).size() != 1) unsupported("with spatial = 0");
-  apply(call,
-        batch_normalization(call.floats(1).span(), call.floats(2).span(), call.floats(3).span(),
-                            call.floats(4).span(), call.real("epsilon", 1e-5F)));
-}
-
 struct Standardised {
   ValueId result;
   ValueId mean;
   ValueId inverse_deviation;
 };
 
-/// To a mean of 0 and a variance of 1 over the axes from `first` on.
-Standardised standardise(Call& call, std::int64_t first) {
-  Reduce average{Reduce::Kind::mean, all_axes(call.shape(0).size())};
-  std::erase_if(average.axes, [&](std::int64_t axis) { return axis < first; });
-  const ValueId x = call.value(0);
+/// To a mean of 0 and a variance of 1, over all axes that `is_reduced`.
+Standardised standardise(Call& call, ValueId x,
+                         const std::function<bool(std::int64_t)>& is_reduced) {
+  Reduce average{Reduce::Kind::mean, all_axes(call.graph().shape(x).size())};
+  std::erase_if(average.axes, std::not_fn(is_reduced));
   const ValueId middle = call.add(average, {x});
   const ValueId centred = call.add(Arithmetic::sub, x, middle);
   const ValueId variance = call.add(average, {call.add(Arithmetic::mul, centred, centred)});
@@ -180,15 +198,51 @@ Standardised standardise(Call& call, std::int64_t first) {
   return {call.add(Arithmetic::mul, centred, inverse), middle, inverse};
 }
 
+void batch_norm(Call& call) {
+  call.ignore({"momentum", "is_test"});
+  if (call.flag("training_mode")) {
+    // On constants, this is how timm standardises a convolution's weights.
+    if (!call.input(0).constant) unsupported("in training mode");
+    const ValueId standard =
+        standardise(call, call.value(0), [](std::int64_t axis) { return axis != 1; }).result;
+    return call.give(call.add(BatchNormalization{call.floats(1), call.floats(2)}, {standard}));
+  }
+  if (!call.flag("spatial", true) && call.shape(1).size() != 1) unsupported("with spatial = 0");
+  apply(call,
+        batch_normalization(call.floats(1).span(), call.floats(2).span(), call.floats(3).span(),
+                            call.floats(4).span(), call.real("epsilon", 1e-5F)));
+}
+
+bool is_within_channel(std::int64_t axis) { return axis >= 2; }
+
+void group_norm(Call& call) {
+  call.ignore({"stash_type"});
+  const Shape in = call.shape(0);
+  const auto groups = call.required<std::int64_t>("num_groups");
+  check_shape(in);
+  if (in.size() < 2 || groups < 1 || in[1] % groups != 0) {
+    malformed("cannot divide {} into {} groups", shape_text(in), groups);
+  }
+  const ValueId grouped =
+      call.add(Reshape{{in[0], groups, element_count(in) / in[0] / groups}}, {call.value(0)});
+  const ValueId standard = standardise(call, grouped, is_within_channel).result;
+  const BatchNormalization affine{call.floats(1), call.floats(2)};
+  // Before opset 21, it had a scale for each group, and not for each channel.
+  call.give(std::ssize(affine.scale) == in[1]
+                ? call.add(affine, {call.add(Reshape{in}, {standard})})
+                : call.add(Reshape{in}, {call.add(affine, {standard})}));
+}
+
 void instance_norm(Call& call) {
-  const ValueId standard = standardise(call, 2).result;
+  const ValueId standard = standardise(call, call.value(0), is_within_channel).result;
   call.give(call.add(BatchNormalization{call.floats(1), call.floats(2)}, {standard}));
 }
 
 void layer_norm(Call& call) {
   call.ignore({"stash_type"});
   const std::int64_t axis = resolve_axis(call.integer("axis", -1), call.shape(0).size());
-  const Standardised standard = standardise(call, axis);
+  const Standardised standard =
+      standardise(call, call.value(0), [axis](std::int64_t each) { return each >= axis; });
   const ValueId y = call.add(Arithmetic::mul, standard.result, call.value(1));
   call.give(call.has(2) ? call.add(Add{}, {y, call.value(2)}) : y);
   call.give(standard.mean);
@@ -244,17 +298,22 @@ Handlers math_handlers() {
       {"ArgMin", arg_extreme},
       {"BatchNormalization", batch_norm},
       {"Ceil", unary<Function::ceil>},
+      {"Celu", celu},
       {"Clip", clip},
+      {"Cos", unary<Function::cos>},
+      {"CumSum", cumulative_sum},
       {"Div", binary<Arithmetic::div>},
       {"Elu",
        [](Call& call) {
          apply(call, Unary{Function::elu, call.real("alpha", 1)});
        }},
       {"Erf", unary<Function::erf>},
+      {"Erfc", unary<Function::erfc>},  // Not in ONNX, but tf2onnx writes it.
       {"Exp", unary<Function::exp>},
       {"Floor", unary<Function::floor>},
       {"Gelu", gelu},
       {"Gemm", gemm},
+      {"GroupNormalization", group_norm},
       {"HardSigmoid",
        [](Call& call) {
          apply(call,
@@ -286,14 +345,20 @@ Handlers math_handlers() {
       {"Round", unary<Function::round>},
       {"Selu", selu},
       {"Sigmoid", unary<Function::sigmoid>},
+      {"Sign", unary<Function::sign>},
+      {"Sin", unary<Function::sin>},
       {"Softmax", softmax<Softmax>},
       {"Softplus", unary<Function::softplus>},
       {"Softsign", softsign},
       {"Sqrt", unary<Function::sqrt>},
       {"Sub", binary<Arithmetic::sub>},
       {"Sum", sum},
-      {"Swish", swish},
+      {"Swish", [](Call& call) { swish(call, 1); }},
       {"Tanh", unary<Function::tanh>},
+      {"com.microsoft.BiasGelu", biased_gelu<false>},
+      {"com.microsoft.FastGelu", biased_gelu<true>},
+      {"com.microsoft.Gelu", biased_gelu<false>},
+      {"com.microsoft.QuickGelu", [](Call& call) { swish(call, 1.702F); }},
   };
 }
 

@@ -43,6 +43,19 @@ SharedBytes pack(const List& numbers, std::size_t element_bytes) {
   return bytes;
 }
 
+/// Each byte holds two 4-bit integers, the first in its low half.
+SharedBytes unpack_halves(const SharedBytes& packed, std::uint64_t count, bool is_signed) {
+  if (packed.size() != divide_up(count, 2)) {
+    fail(ErrorCode::invalid_data, "has {} bytes for {} 4-bit integers", packed.size(), count);
+  }
+  std::vector<std::uint8_t> bytes(count);
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const int half = packed[i / 2] >> (i % 2 * 4) & 15;
+    bytes[i] = static_cast<std::uint8_t>(is_signed && half > 7 ? half - 16 : half);
+  }
+  return bytes;
+}
+
 /// Moves what it can out of the messages, so that each tensor's memory is held once.
 class Reader {
  public:
@@ -99,6 +112,8 @@ class Reader {
         return std::vector<std::int64_t>(attribute.ints().begin(), attribute.ints().end());
       case pb::AttributeProto::FLOATS:
         return std::vector<float>(attribute.floats().begin(), attribute.floats().end());
+      case pb::AttributeProto::STRINGS:
+        return std::vector<std::string>(attribute.strings().begin(), attribute.strings().end());
       case pb::AttributeProto::TENSOR:
         return std::visit([](const auto& held) { return Attribute(held); },
                           read(*attribute.mutable_t()));
@@ -123,8 +138,12 @@ class Reader {
     Shape shape(tensor.dims().begin(), tensor.dims().end());
     const auto size = checked_multiply<std::uint64_t>(element_count(shape), size_of(*type));
     const bool external = tensor.data_location() == pb::TensorProto::EXTERNAL;
-    SharedBytes bytes = external ? external_bytes(tensor, size) : own_bytes(tensor, *type);
+    const bool packed = type == ElementType::i4 || type == ElementType::u4;
+    SharedBytes bytes = external ? external_bytes(tensor, packed ? divide_up(size, 2) : size)
+                                 : own_bytes(tensor, *type);
     if (external && !reserve_) return Unreadable{"external data"};
+    if (packed && reserve_) reserve_(tensor.name(), size);
+    if (packed) bytes = unpack_halves(bytes, size, type == ElementType::i4);
     return Tensor(*type, std::move(shape), std::move(bytes));
   }
 
@@ -243,14 +262,23 @@ Model parse_model(const SharedBytes& file, const fs::path& path, const Reserve& 
 
 std::optional<ElementType> element_type(std::int64_t code) {
   using Proto = pb::TensorProto;
-  static const std::map<std::int64_t, ElementType> types = {
-      {Proto::FLOAT16, ElementType::f16}, {Proto::BFLOAT16, ElementType::bf16},
-      {Proto::FLOAT, ElementType::f32},   {Proto::DOUBLE, ElementType::f64},
-      {Proto::INT8, ElementType::i8},     {Proto::UINT8, ElementType::u8},
-      {Proto::INT16, ElementType::i16},   {Proto::UINT16, ElementType::u16},
-      {Proto::INT32, ElementType::i32},   {Proto::UINT32, ElementType::u32},
-      {Proto::INT64, ElementType::i64},   {Proto::UINT64, ElementType::u64},
-      {Proto::BOOL, ElementType::boolean}};
+  constexpr std::int64_t kUint4 = 21;  // These are newer than Debian's schema.
+  constexpr std::int64_t kInt4 = 22;
+  static const std::map<std::int64_t, ElementType> types = {{Proto::FLOAT16, ElementType::f16},
+                                                            {Proto::BFLOAT16, ElementType::bf16},
+                                                            {Proto::FLOAT, ElementType::f32},
+                                                            {Proto::DOUBLE, ElementType::f64},
+                                                            {Proto::INT8, ElementType::i8},
+                                                            {Proto::UINT8, ElementType::u8},
+                                                            {Proto::INT16, ElementType::i16},
+                                                            {Proto::UINT16, ElementType::u16},
+                                                            {Proto::INT32, ElementType::i32},
+                                                            {Proto::UINT32, ElementType::u32},
+                                                            {Proto::INT64, ElementType::i64},
+                                                            {Proto::UINT64, ElementType::u64},
+                                                            {Proto::BOOL, ElementType::boolean},
+                                                            {kUint4, ElementType::u4},
+                                                            {kInt4, ElementType::i4}};
   const auto found = types.find(code);
   return found != types.end() ? std::optional(found->second) : std::nullopt;
 }

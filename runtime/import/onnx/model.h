@@ -23,8 +23,9 @@ struct Unreadable {
 
 struct Body;
 
-using Attribute = std::variant<std::int64_t, float, std::string, std::vector<std::int64_t>,
-                               std::vector<float>, Tensor, std::shared_ptr<const Body>, Unreadable>;
+using Attribute =
+    std::variant<std::int64_t, float, std::string, std::vector<std::int64_t>, std::vector<float>,
+                 std::vector<std::string>, Tensor, std::shared_ptr<const Body>, Unreadable>;
 
 struct Operation {
   std::string name;

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "import/onnx/call.h"
+#include "import/rectifiers.h"
 
 namespace ferry::import {
 namespace onnx {
@@ -26,7 +27,7 @@ class Importer {
     const std::vector<const Operation*> order = schedule(model_.body, outputs, cuts);
     for (const std::string& name : cuts) add_input(name);
     for (const std::string& name : model_.inputs) {
-      if (needed_.contains(name) && !names_.contains(name)) add_input(name);
+      if (context_.needed.contains(name) && !names_.contains(name)) add_input(name);
     }
     import_body(model_.body, order);
 
@@ -76,7 +77,7 @@ class Importer {
     std::multimap<const Operation*, const Operation*> readers;
     std::vector<const Operation*> unexplored;
     const auto need = [&](const std::string& name, const Operation* reader) {
-      needed_.insert(name);
+      context_.needed.insert(name);
       const auto maker = makers.find(name);
       if (maker == makers.end()) return;
       if (waits.emplace(maker->second, 0).second) unexplored.push_back(maker->second);
@@ -89,7 +90,12 @@ class Importer {
     while (!unexplored.empty()) {
       const Operation* node = unexplored.back();
       unexplored.pop_back();
-      for (const std::string& name : node->inputs) need(name, node);
+      context_.has_quantisers |=
+          node->type.ends_with("QuantizeLinear") || node->type.find("QLinear") != std::string::npos;
+      for (const std::string& name : node->inputs) {
+        need(name, node);
+        context_.readers.emplace(name, node);
+      }
       for (const std::string& name : node->captures) need(name, node);
       if (waits[node] == 0) ready.insert(node);
     }
@@ -113,8 +119,9 @@ class Importer {
     const Declaration declared =
         found != model_.declarations.end() ? found->second : Declaration{ElementType::f32};
     if (!declared.type) unsupported("input \"{}\" is not a tensor of numbers", name);
-    names_.emplace(name, Symbol{.type = *declared.type,
-                                .id = context_.builder.add_input(name, declared.shape)});
+    names_.emplace(name,
+                   Symbol{.type = *declared.type,
+                          .id = context_.builder.add_input(name, declared.shape, *declared.type)});
   }
 
   /// Nothing, if it is Unknown.
@@ -174,7 +181,7 @@ class Importer {
     const std::vector<Symbol> results = call.take_results();
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       const std::string& name = node.outputs[i];
-      if (name.empty() || !needed_.contains(name)) continue;
+      if (name.empty() || !context_.needed.contains(name)) continue;
       if (i >= results.size()) unsupported("its output {}", i + 1);
       if (!results[i].constant && results[i].id >= first_new)
         graph.values[results[i].id].name = name;
@@ -203,7 +210,6 @@ class Importer {
   const Model& model_;
   const ImportOptions& options_;
   Context context_;
-  std::set<std::string> needed_;
   std::map<std::string, std::variant<Symbol, Unreadable, Unknown>> names_;
 };
 
@@ -220,8 +226,11 @@ Network import_onnx(const std::filesystem::path& path, const ImportOptions& opti
       const onnx::Model model = onnx::parse_model(
           std::exchange(file, {}), path,
           [&](const std::string& name, std::uint64_t bytes) { builder.reserve(name, bytes); });
-      onnx::Importer(model, options, builder).run();
+      const auto build = [&](Builder& into) { onnx::Importer(model, options, into).run(); };
+      build(builder);
+      builder.try_larger_batch(build);
     }
+    if (options.edition >= Edition::second) recognise_rectifiers(builder.graph());
     return Network{std::move(builder).finish()};
   });
 }

@@ -52,8 +52,9 @@ class Picture {
   void apply(Operator op, bool keeps_codes = false) const {
     Symbol x = call_.input(0);
     if (flat_) x = call_.reshape(x, shape_);
+    const ElementType type = std::holds_alternative<MaxPoolIndices>(op) ? ElementType::i64 : x.type;
     Symbol y = keeps_codes ? call_.rearrange(std::move(op), {x})
-                           : call_.symbol(call_.add(std::move(op), {call_.value(x)}), x.type);
+                           : call_.symbol(call_.add(std::move(op), {call_.value(x)}), type);
     const Shape out = call_.shape(y);
     call_.give(flat_ ? call_.reshape(y, {out[0], out[1], out[3]}) : y);
   }
@@ -171,10 +172,11 @@ Window rounded_up(Call& call, const Picture& x, const Window& window) {
 }
 
 void max_pool(Call& call) {
-  call.ignore({"storage_order"});  // Of the indices, which Ferry does not give.
   const Picture x(call);
   const Window window = padded_window(call, x, call.required<Shape>("kernel_shape"));
-  x.apply(MaxPool{rounded_up(call, x, window)}, true);
+  const MaxPoolIndices indices{rounded_up(call, x, window), call.flag("storage_order")};
+  x.apply(MaxPool{indices.window}, true);
+  if (call.is_needed(1)) x.apply(indices);
 }
 
 void average_pool(Call& call) {
@@ -298,8 +300,10 @@ void resize(Call& call) {
     malformed("has the mode \"{}\"", mode);
   }
   const bool shrinks = std::min(extents[2].scale, extents[3].scale) < 1;
-  if (call.flag("antialias") && (shrinks || mode == "cubic")) unsupported("antialias");
-  if (call.flag("exclude_outside") && mode == "cubic") unsupported("exclude_outside");
+  // Elsewhere, these two change nothing.
+  const bool is_cubic = op.kind == Resize::Kind::cubic;
+  op.antialias = call.flag("antialias") && shrinks && op.kind != Resize::Kind::nearest;
+  op.exclude_outside = call.flag("exclude_outside") && (is_cubic || op.antialias);
   x.apply(op, true);
 }
 

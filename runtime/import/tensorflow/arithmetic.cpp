@@ -118,6 +118,28 @@ Results arg_max(const Step& step) {
   return step.emit.apply(ArgMax{inverse(x.layout())[axis]}, {x}, x.layout()).reshaped(shape);
 }
 
+Results is_nan(const Step& step) {
+  return step.emit.combine(Binary{Binary::Kind::not_equal}, step.input(0), step.input(0));
+}
+
+Results cumulative_sum(const Step& step) {
+  const Operand& x = step.input(0);
+  const CumSum op{.axis = inverse(x.layout())[checked_axis(step.integer(1), x.rank())],
+                  .exclusive = step.attributes.flag("exclusive"),
+                  .reverse = step.attributes.flag("reverse")};
+  return step.emit.apply(op, {x}, x.layout());
+}
+
+Results top_k(const Step& step) {
+  const Operand& x = step.input(0);
+  const Order order = x.layout();
+  const std::int64_t axis = inverse(order)[checked_axis(-1, x.rank())];
+  const Operand indexes = step.emit.apply(TopK{axis, step.integer(1)}, {x}, order);
+  Results results = step.emit.apply(GatherElements{axis}, {x, indexes}, order);
+  results.push_back(indexes);
+  return results;
+}
+
 }  // namespace
 
 Translations arithmetic_translations() {
@@ -159,6 +181,10 @@ Translations arithmetic_translations() {
       {"Round", unary(Unary{Kind::round})},
       {"Erf", unary(Unary{Kind::erf})},
       {"Erfc", complementary_erf},
+      {"Sin", unary(Unary{Kind::sin})},
+      {"Cos", unary(Unary{Kind::cos})},
+      {"Sign", unary(Unary{Kind::sign})},
+      {"IsNan", is_nan},
       {"Softmax", along_last_axis<Softmax>},
       {"LogSoftmax", along_last_axis<LogSoftmax>},
       {"Mean", reduction(Reduce::Kind::mean)},
@@ -166,6 +192,8 @@ Translations arithmetic_translations() {
       {"Max", reduction(Reduce::Kind::max)},
       {"Min", reduction(Reduce::Kind::min)},
       {"ArgMax", arg_max},
+      {"Cumsum", cumulative_sum},
+      {"TopKV2", top_k},
   };
 }
 

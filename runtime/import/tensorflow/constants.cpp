@@ -44,20 +44,40 @@ Translation division(Function function) {
   };
 }
 
-template <class Test>
+/// At run time it is the Binary of this kind, which may take the operands in the other order.
+template <class Test, Binary::Kind kKind, bool kSwapped = false>
 Results predicate(const Step& step) {
+  if (!step.input(0).constant || !step.input(1).constant) {
+    return step.emit.combine(Binary{kKind}, step.input(kSwapped ? 1 : 0),
+                             step.input(kSwapped ? 0 : 1));
+  }
   return fold(
       step, [](double a, double b) { return Test()(a, b) ? 1.0 : 0.0; }, true);
 }
 
 Results negation(const Step& step) {
+  if (!step.input(0).constant)
+    return step.emit.combine(Binary{Binary::Kind::equal}, step.input(0), scalar(0));
   Shape truths = step.integers(0);
   for (std::int64_t& truth : truths) truth = truth == 0 ? 1 : 0;
   return integers(step.input(0).shape, std::move(truths));
 }
 
+Results select_elements(const Step& step) {
+  std::vector<Operand> operands{step.input(0), step.input(1), step.input(2)};
+  const std::size_t rank =
+      std::max({operands[0].shape.size(), operands[1].shape.size(), operands[2].shape.size()});
+  if (step.node.op == "Select" && operands[0].rank() == 1) {  // It chooses whole rows.
+    Shape rows = operands[0].shape;
+    rows.resize(rank, 1);
+    operands[0] = operands[0].reshaped(rows);
+  }
+  for (Operand& x : operands) x = x.widened(rank);
+  return step.emit.apply(Where{}, operands, common_layout(operands, rank));
+}
+
 Results select(const Step& step) {
-  if (!step.input(0).shape.empty()) fail(ErrorCode::unsupported, "its condition is not a scalar");
+  if (!step.input(0).constant || !step.input(0).shape.empty()) return select_elements(step);
   const Operand& chosen = step.input(step.integer(0) != 0 ? 1 : 2);
   if (chosen.shape != broadcast(step.input(1).shape, step.input(2).shape)) {
     fail(ErrorCode::unsupported, "it broadcasts its choice");
@@ -117,7 +137,11 @@ Results cast(const Step& step) {
   if (!x.constant) {
     // All that varies is a float here, whatever TensorFlow calls it.
     if (is_real(*to) || (!is_real(*from) && size_of(*to) >= sizeof(std::int32_t))) return x;
-    fail(ErrorCode::unsupported, "it would round or wrap");
+    if (to == ElementType::boolean)
+      return step.emit.combine(Binary{Binary::Kind::not_equal}, x, scalar(0));
+    if (is_real(*from)) return step.emit.map(Unary{Unary::Kind::trunc}, x);
+    if (from == ElementType::boolean) return x;
+    fail(ErrorCode::unsupported, "it would wrap");
   }
   if (is_real(*to)) return Operand(Tensor(x.shape, step.floats(0)));
   std::vector<double> elements = doubles(step, 0);
@@ -185,14 +209,14 @@ Translations constant_translations() {
       {"Dequantize", dequantize},
       {"FloorDiv", division([](double a, double b) { return std::floor(a / b); })},
       {"FloorMod", division([](double a, double b) { return a - b * std::floor(a / b); })},
-      {"Equal", predicate<std::equal_to<>>},
-      {"NotEqual", predicate<std::not_equal_to<>>},
-      {"Less", predicate<std::less<>>},
-      {"LessEqual", predicate<std::less_equal<>>},
-      {"Greater", predicate<std::greater<>>},
-      {"GreaterEqual", predicate<std::greater_equal<>>},
-      {"LogicalAnd", predicate<std::logical_and<>>},
-      {"LogicalOr", predicate<std::logical_or<>>},
+      {"Equal", predicate<std::equal_to<>, Binary::Kind::equal>},
+      {"NotEqual", predicate<std::not_equal_to<>, Binary::Kind::not_equal>},
+      {"Less", predicate<std::less<>, Binary::Kind::greater, true>},
+      {"LessEqual", predicate<std::less_equal<>, Binary::Kind::greater_or_equal, true>},
+      {"Greater", predicate<std::greater<>, Binary::Kind::greater>},
+      {"GreaterEqual", predicate<std::greater_equal<>, Binary::Kind::greater_or_equal>},
+      {"LogicalAnd", predicate<std::logical_and<>, Binary::Kind::min>},
+      {"LogicalOr", predicate<std::logical_or<>, Binary::Kind::max>},
       {"LogicalNot", negation},
       {"Select", select},
       {"SelectV2", select},

@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
-#include "import/tensorflow/rectifiers.h"
+#include "import/rectifiers.h"
 #include "import/tensorflow/rewrites.h"
 #include "import/tensorflow/step.h"
 
@@ -149,11 +149,10 @@ class Translator {
   }
 
   Operand input(const NodeDef& node) {
-    if (node.op == "Placeholder") {
-      const std::optional<ElementType> type = node.attributes.type("dtype");
-      if (!type || type == ElementType::boolean) fail(ErrorCode::unsupported, "not of numbers");
-    }
-    const ValueId value = builder_.add_input(node.name, node.attributes.output_shape());
+    const std::optional<ElementType> type =
+        node.op == "Placeholder" ? node.attributes.type("dtype") : ElementType::f32;
+    if (!type || type == ElementType::boolean) fail(ErrorCode::unsupported, "not of numbers");
+    const ValueId value = builder_.add_input(node.name, node.attributes.output_shape(), *type);
     const Shape shape = builder_.shape(value);
     Operand x = emit_.wrap(value, natural(shape.size()));
     // A map turns NCHW at once, so that scaling and padding can fold into the first convolution.
@@ -270,7 +269,11 @@ Graph translate(GraphDef graph, const ImportOptions& options, Builder& builder) 
   join_dilated_convolutions(graph);
   drop_side_effects(graph);
 
-  Translator(graph, builder).translate(outputs, !options.outputs.empty());
+  const auto build = [&](Builder& into) {
+    Translator(graph, into).translate(outputs, !options.outputs.empty());
+  };
+  build(builder);
+  builder.try_larger_batch(build);
   graph.clear();  // The file's weights go before the passes copy ours.
   order_inputs(builder.graph(), cuts);
   recognise_rectifiers(builder.graph());

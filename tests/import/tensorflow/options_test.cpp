@@ -90,13 +90,43 @@ TEST_F(Typed, WrongOptionsAreNamed) {
 TEST_F(Typed, AllUnsupportedNodesAreListedAtOnceAndCanBeCutOff) {
   const std::string text = placeholder("file", {}, "STRING") +
                            node("jpeg", "DecodeJpeg", {"file"}) + node("relu", "Relu", {"jpeg"}) +
-                           node("best", "TopKV2", {"relu"}) + node("sums", "Cumsum", {"best"}) +
-                           node("more", "Cumsum", {"sums"});
+                           node("best", "Unique", {"relu"}) + node("sums", "Cumprod", {"best"}) +
+                           node("more", "Cumprod", {"sums"});
   EXPECT_TRUE(refused(text, ErrorCode::unsupported,
-                      {"5 of its nodes", "DecodeJpeg: \"jpeg\"", "TopKV2: \"best\"",
-                       "Cumsum: \"sums\", \"more\"", "`output_nodes`"}));
+                      {"5 of its nodes", "DecodeJpeg: \"jpeg\"", "Unique: \"best\"",
+                       "Cumprod: \"sums\", \"more\"", "`output_nodes`"}));
   EXPECT_EQ(run(text, {.input_shapes = {{"", {1, 2}}}, .inputs = {"jpeg"}, .outputs = {"relu"}}),
             (Tensors{{0, 2}}));
+}
+
+TEST_F(Typed, ComparisonsChoicesAndSumsRunOnComputedValues) {
+  const std::string start = kX + constant("half", {}, "float_val: 0.5") +
+                            constant("one", {}, "int_val: 1") + node("low", "Less", {"x", "half"}) +
+                            node("high", "LogicalNot", {"low"});
+  EXPECT_EQ(run(start + node("y", "SelectV2", {"high", "x", "half"}), {.outputs = {"y"}}),
+            (Tensors{{0.5F, 2}}));
+  EXPECT_EQ(run(start + node("y", "Cumsum", {"x", "one"}, attribute("reverse", "b: true")),
+                {.outputs = {"y"}}),
+            (Tensors{{-1, 2}}));
+  EXPECT_EQ(run(start + node("y", "TopKV2", {"x", "one"}), {.outputs = {"y", "y:1"}}),
+            (Tensors{{2}, {1}}));
+  const std::string to_integers =
+      attribute("SrcT", "type: DT_FLOAT") + attribute("DstT", "type: DT_INT32");
+  EXPECT_EQ(
+      run(start + node("halved", "Mul", {"x", "half"}) + node("y", "Cast", {"halved"}, to_integers),
+          {.outputs = {"y"}}),
+      (Tensors{{-1, 1}}));
+}
+
+TEST_F(Typed, NaNAmongWeightsAndSamplesThatMeetAreNoticed) {
+  EXPECT_TRUE(refused(kX + constant("w", {2, 1}, "float_val: 1 float_val: nan") +
+                          node("dense", "MatMul", {"x", "w"}),
+                      ErrorCode::invalid_data, {"\"dense\"", "NaN"}));
+  EXPECT_EQ(import(kChain).batch_obstacle, "");
+  const Graph centred =
+      import(kX + constant("axis", {}, "int_val: 0") + node("mean", "Mean", {"x", "axis"}) +
+             node("y", "Sub", {"x", "mean"}));
+  EXPECT_NE(centred.batch_obstacle.find("\"mean\""), std::string::npos);
 }
 
 TEST_F(Typed, WhatWouldGiveOtherAnswersThanTensorFlowIsRefused) {
@@ -112,8 +142,8 @@ TEST_F(Typed, WhatWouldGiveOtherAnswersThanTensorFlowIsRefused) {
                       kNo, {"\"is_test\""}));
   EXPECT_TRUE(
       refused(kX + node("y", "Cast", {"x"},
-                        attribute("SrcT", "type: DT_FLOAT") + attribute("DstT", "type: DT_INT32")),
-              kNo, {"Cast", "round"}));
+                        attribute("SrcT", "type: DT_INT32") + attribute("DstT", "type: DT_UINT8")),
+              kNo, {"Cast", "wrap"}));
   EXPECT_TRUE(refused(kX + node("in", "Enter", {"x"}) + node("m", "Merge", {"in", "next"}) +
                           node("next", "NextIteration", {"m"}) + node("y", "Exit", {"m"}),
                       kNo, {"Enter", "NextIteration", "Exit"}));

@@ -1,4 +1,4 @@
-#include "import/tensorflow/rectifiers.h"
+#include "import/rectifiers.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,7 @@
 // Each spelling is built of functions for which f(k * x) = k * f(x) where k > 0. Their values at 1
 // and -1 therefore say all about them.
 
-namespace ferry::import::tensorflow {
+namespace ferry::import {
 namespace {
 
 constexpr int kMostSteps = 5;  // From a rectifier's input to its output.
@@ -23,9 +23,9 @@ class Recogniser {
   }
 
   void respell(Node& node) const {
-    if (!node.is<Add, Binary>() || variable_input(graph_, node)) return;
+    if (!node.is<Add, Binary, Where>() || variable_input(graph_, node)) return;
     if (graph_.shape(node.output).size() < 2) return;
-    // The input is the nearest value that both operands come from.
+    // The input is the nearest value that all operands come from.
     std::optional<ValueId> x = node.inputs[0];
     for (int steps = 0; x && steps < kMostSteps; ++steps) {
       if (respell_from(*x, node) || makers_[*x] == nullptr) return;
@@ -44,7 +44,11 @@ class Recogniser {
       return false;
     }
     const bool uniform = std::ranges::all_of(*slopes, is(slopes->front()));
-    node.op = uniform ? Operator(LeakyRelu{slopes->front()}) : PRelu{std::move(*slopes)};
+    if (uniform && slopes->front() == 0 && graph_.edition >= Edition::second) {
+      node.op = Relu{};
+    } else {
+      node.op = uniform ? Operator(LeakyRelu{slopes->front()}) : PRelu{std::move(*slopes)};
+    }
     node.inputs = {x};
     return true;
   }
@@ -58,9 +62,10 @@ class Recogniser {
     if (value.constant.size() == 1 && value.constant[0] == 0) return Channels(shape[1], 0);
     const Node* node = makers_[y];
     if (node == nullptr || steps == 0 || value.shape != shape ||
-        !node->is<Relu, Unary, Add, Binary>()) {
+        !node->is<Relu, Unary, Add, Binary, Where>()) {
       return {};
     }
+    if (node->is<Where>()) return chosen_at(*node, x, at, steps - 1);
 
     if (const std::optional<Affine> affine = as_affine(graph_, *node, 1)) {
       if (std::ranges::count(affine->shift, 0.0F) != shape[1]) return {};
@@ -89,6 +94,23 @@ class Recogniser {
     }
   }
 
+  [[nodiscard]] std::optional<Channels> chosen_at(const Node& where, ValueId x, float at,
+                                                  int steps) const {
+    const Node* test = makers_[where.inputs[0]];
+    const auto* order = test != nullptr ? test->as<Binary>() : nullptr;
+    if (order == nullptr ||
+        (order->kind != Binary::Kind::greater && order->kind != Binary::Kind::greater_or_equal)) {
+      return {};
+    }
+    const auto operand = [&](const Node& node, std::size_t i) {
+      return value_at(node.inputs[i], x, at, steps);
+    };
+    const std::optional<Channels> margin = zip(operand(*test, 0), operand(*test, 1), std::minus());
+    if (!margin) return {};
+    if (std::ranges::min(*margin) > 0) return operand(where, 1);
+    return std::ranges::max(*margin) < 0 ? operand(where, 2) : std::nullopt;
+  }
+
   static std::optional<Channels> zip(std::optional<Channels> a, const std::optional<Channels>& b,
                                      const std::function<float(float, float)>& function) {
     if (!a || !b) return {};
@@ -107,4 +129,4 @@ void recognise_rectifiers(Graph& graph) {
   for (Node& node : graph.nodes) recogniser.respell(node);
 }
 
-}  // namespace ferry::import::tensorflow
+}  // namespace ferry::import
