@@ -13,7 +13,7 @@ import nbformat
 import numpy as np
 import pytest
 from PIL import Image
-from support.command import SOURCE
+from support.command import BUILD, SOURCE
 from support.networks import COLOURS, Network, noise, paint, reference, relative_error
 
 X = np.random.default_rng(0).random((5, 3, 16, 16), np.float32)
@@ -163,6 +163,28 @@ def test_a_forked_child_gets_an_error_and_does_not_hang(classifier, green):
     process.start()
     process.join(120)
     assert process.exitcode == 0
+
+
+def test_a_forked_child_is_refused_its_parents_card(model):
+    if not (BUILD / "lib/ferry/virtual-card.so").exists():
+        pytest.skip("needs XRT 2.13, for the virtual card")
+    program = f"""
+import ferry, os, signal
+opened = ferry.Model("{model}", device="xrt")
+if os.fork() == 0:
+    signal.alarm(120)
+    del opened
+    ferry.Model("{model}", device="emu")
+    try:
+        ferry.Model("{model}", device="xrt")
+    except ferry.Error as error:
+        print(error.code, error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+    command = [SOURCE / "scripts/virtual-card", "--", sys.executable, "-c", program]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert "device_unavailable" in result.stdout and "fork()" in result.stdout, result.stderr
 
 
 def test_a_users_program_is_type_checked(tmp_path):
