@@ -103,7 +103,10 @@ Seeds label_seeds() {
           "a\0\n\0b\0\n\0c\0"s};
 }
 
-Seeds onnx_seeds() { return from_source({"tests/compatibility/version1/model.onnx"}); }
+Seeds onnx_seeds() {
+  return from_source({"tests/compatibility/version1/model.onnx", "tests/fuzz/host_operators.onnx",
+                      "tests/fuzz/quantised.onnx"});
+}
 
 Seeds tensorflow_seeds() {
   Seeds seeds;
