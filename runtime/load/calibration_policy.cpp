@@ -8,6 +8,7 @@
 #include "base/option_names.h"
 #include "base/text.h"
 #include "load/metadata.h"
+#include "quantize/imported.h"
 #include "quantize/quantize.h"
 #include "quantize/table.h"
 
@@ -25,8 +26,9 @@ bool carries_encodings(const Graph& graph) {
 /// For a model that came quantised, calibration only fills in the scales that it lacks.
 void keep_imported_scales(const Graph& graph, Calibration& calibration) {
   if (carries_encodings(graph)) calibration.bias_corrections.clear();
-  for (const Value& value : graph.values) {
-    if (value.encoding) calibration.encodings.erase(value.name);
+  const auto given = quantize::given_encodings(graph);
+  for (ValueId id = 0; id < given.size(); ++id) {
+    if (given[id]) calibration.encodings.erase(graph.values[id].name);
   }
 }
 

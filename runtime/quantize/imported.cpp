@@ -129,6 +129,12 @@ Reach reach_of(const Node& node, const std::vector<Reach>& reaches) {
             return leaky({&op.slope, 1});
           },
           [&](const PRelu& op) { return leaky(op.slopes.span()); },
+          [](const Unary& op) {
+            if (op.kind == Unary::Kind::tanh) return Reach{.low = -1, .high = 1};
+            const bool gates =
+                op.kind == Unary::Kind::sigmoid || op.kind == Unary::Kind::hard_sigmoid;
+            return gates ? Reach{.high = 1} : kUnbounded;
+          },
           [&](const Add&) { return between(a.low + b.low, a.high + b.high); },
           [&](const Resize& op) { return op.kind == Resize::Kind::cubic ? kUnbounded : all; },
           [&](const Pad& op) {
@@ -175,15 +181,20 @@ bool is_idle_quantiser(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-std::vector<std::optional<Encoding>> imported_encodings(const Graph& graph) {
+std::vector<std::optional<Encoding>> given_encodings(const Graph& graph) {
   KnownEncodings known;
   known.reserve(graph.values.size());
   for (const Value& value : graph.values) known.push_back(value.encoding);
-  if (std::ranges::count(known, std::optional<Encoding>()) == std::ssize(known)) return known;
   pass_forward(graph, known);
-  if (graph.edition == Edition::first) return known;
-  pass_backward(graph, known);
-  bound_the_rest(graph, known);
+  if (graph.edition >= Edition::second) pass_backward(graph, known);
+  return known;
+}
+
+std::vector<std::optional<Encoding>> imported_encodings(const Graph& graph) {
+  KnownEncodings known = given_encodings(graph);
+  const bool came_quantised =
+      std::ranges::any_of(known, [](const auto& one) { return one.has_value(); });
+  if (came_quantised && graph.edition >= Edition::second) bound_the_rest(graph, known);
   return known;
 }
 

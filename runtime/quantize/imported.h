@@ -10,9 +10,12 @@
 
 namespace ferry::quantize {
 
-/// For each value of a float graph, the encoding that the model gives or implies, if any:
-/// - a value whose elements come from a quantised one, or only go to one, has its encoding;
-/// - one at most a convolution away from a quantiser has 16 bits, for all that it could ever hold.
+/// For each value of a float graph, the encoding that the model gives it, if any. A value whose
+/// elements only come from a quantised one, or only go to one, has that one's.
+std::vector<std::optional<Encoding>> given_encodings(const Graph& graph);
+
+/// The same, and for each other value that is at most a convolution away from a quantiser, 16 bits
+/// that span all that it could ever hold. Calibration does better for these, where there is any.
 std::vector<std::optional<Encoding>> imported_encodings(const Graph& graph);
 
 /// Removes from a quantised graph the device's quantisers that would only copy codes.

@@ -151,6 +151,13 @@ def narrower_concat(n, x):
     )
 
 
+def after_padding(n, x):
+    x = n.op("Pad", quantised_conv(n, x, 3, 4), integers(n, [0, 0, 1, 0, 0, 0, 0, 2]))
+    return fake_quantise(
+        n, quantised_conv(n, fake_quantise(n, x, 0.01, np.int8(0)), 4, 4), 0.02, np.int8(0)
+    )
+
+
 def by_channel(n, x):
     x = n.op("Relu", quantised_conv(n, x, 3, 4))
     x = fake_quantise(n, x, [0.002, 0.01, 0.02, 0.005], np.zeros(4, np.uint8), axis=1)
@@ -167,7 +174,15 @@ def literally(model, x):
 
 @pytest.mark.parametrize(
     "body",
-    [saturated_dense, few_codes, scales_left_out, between_transposes, narrower_concat, by_channel],
+    [
+        saturated_dense,
+        few_codes,
+        scales_left_out,
+        between_transposes,
+        narrower_concat,
+        after_padding,
+        by_channel,
+    ],
 )
 def test_quantisers_saturate_and_round_on_both_sides(ferry, tmp_path, body):
     n = Network()
@@ -179,6 +194,18 @@ def test_quantisers_saturate_and_round_on_both_sides(ferry, tmp_path, body):
     assert relative_error(ferry.infer(model, x, "--device", "cpu"), expected) < 0.003
     assert relative_error(ferry.infer(model, x, "--device", "emu"), expected) < 0.015
     assert trips(ferry, model) == 1
+
+
+def test_samples_change_nothing_in_a_model_that_has_its_scales(ferry, tmp_path):
+    n = Network()
+    model = n.save(
+        tmp_path / "m.onnx",
+        narrower_concat(n, fake_quantise(n, n.input(3, 8, 8), 0.01, np.int8(0))),
+    )
+    x = noise(1, 4, 3, 8, 8)
+    np.testing.assert_array_equal(
+        ferry.infer(model, x), ferry.infer(model, x, "--calibrate", "x.npy")
+    )
 
 
 def test_qonnx_means_what_its_qcdq_twin_does(ferry, tmp_path):

@@ -78,12 +78,19 @@ ValueId encode_as_first_edition(Call& call, ValueId x, const Coding& coding) {
   return with_encoding(call, y, coding);
 }
 
-/// The value that `x` is a reshaped or transposed copy of, and the operators between, last first.
+/// Whether quantising its input and quantising its result come to the same.
+bool only_moves_elements(const Node& node) {
+  if (const auto* pad = node.as<Pad>()) return pad->value == 0;
+  if (const auto* resize = node.as<Resize>()) return resize->kind == Resize::Kind::nearest;
+  return node.is<Reshape, Transpose>();
+}
+
+/// The value whose elements `x` holds, and the operators between, last first.
 std::pair<ValueId, std::vector<Operator>> before_moves(const Call& call, ValueId x) {
   constexpr std::size_t kMostMoves = 8;
   std::vector<Operator> moves;
   for (const Node* node = call.maker(x);
-       node != nullptr && node->is<Reshape, Transpose>() && moves.size() < kMostMoves;
+       node != nullptr && only_moves_elements(*node) && moves.size() < kMostMoves;
        node = call.maker(x)) {
     moves.push_back(node->op);
     x = node->inputs[0];
@@ -104,7 +111,8 @@ ValueId encode(Call& call, ValueId x, const Coding& coding) {
     }
   }
 
-  // Before any moves, a quantiser can fuse with the layer before it, and they can still cancel.
+  // Before any moves, a quantiser can fuse with the layer before it, and they can still cancel or
+  // fold.
   auto [source, moves] = before_moves(call, x);
   const auto earlier = context.quantised.find(source);
   const Clip* done =
