@@ -17,6 +17,7 @@ ferry_fifo.sv
 ferry_input_reader.sv
 ferry_kernel.sv
 ferry_load.sv
+ferry_lookup.sv
 ferry_output_writer.sv
 ferry_queue.sv
 ferry_ram.sv
@@ -25,9 +26,11 @@ ferry_read_port.sv
 ferry_requantiser.sv
 ferry_residual_reader.sv
 ferry_ring.sv
+ferry_row_unit.sv
 ferry_sequencer.sv
 ferry_store.sv
 ferry_supervisor.sv
+ferry_table_loader.sv
 ferry_transfer_walker.sv
 ferry_view_walker.sv
 ferry_watchdog.sv

@@ -1,8 +1,9 @@
 // Activation memory: four banks, interleaved word by word, for five users.
 //
-// The array's input has port A of every bank to itself, and its output comes first on port B, so
-// the compute pipeline never stalls. The residual, loads and stores follow, in that order. Two
-// users that walk consecutive words collide at most once: the loser then trails by a bank.
+// The input, a run of up to three words, has port A of every bank to itself, and the output
+// comes first on port B, so the compute pipeline never stalls. The residual, loads and stores
+// follow, in that order. Two users that walk consecutive words collide at most once: the loser then
+// trails by a bank.
 module ferry_activations
   import ferry_isa_pkg::*;
   import ferry_pkg::*;
@@ -13,8 +14,8 @@ module ferry_activations
   input  logic clk_i,
   input  logic rst_ni,
 
-  input  access_t            input_i,
-  output logic [8*Lanes-1:0] input_word_o,
+  input  access_t            inputs_i[RowTaps],
+  output logic [8*Lanes-1:0] input_words_o[RowTaps],
 
   input  access_t            output_i,
   input  logic [Lanes-1:0]   output_strobes_i,
@@ -57,8 +58,7 @@ module ferry_activations
   endfunction
 
   // The bank that each user gets in this cycle, if any.
-  banks_t for_input, for_output, for_residual, for_load, for_store;
-  assign for_input = bank_of(input_i);
+  banks_t for_output, for_residual, for_load, for_store;
   assign for_output = bank_of(output_i);
   assign for_residual = bank_of(residual_i) & ~for_output;
   assign for_load = bank_of(load_i) & ~(for_output | bank_of(residual_i));
@@ -68,8 +68,10 @@ module ferry_activations
   assign load_granted_o = |for_load;
   assign store_granted_o = |for_store;
 
+  taps_t input_strays;
+
   always_ff @(posedge clk_i) begin
-    compute_strays_o <= strays(input_i) || strays(output_i) || strays(residual_i);
+    compute_strays_o <= input_strays != '0 || strays(output_i) || strays(residual_i);
     load_strays_o <= strays(load_i);
     store_strays_o <= strays(store_i);
   end
@@ -82,14 +84,24 @@ module ferry_activations
     logic [Lanes-1:0] strobes_q;
     logic [8*Lanes-1:0] word_q;
 
-    access_t b_access;
+    access_t a_access, b_access;
+
+    always_comb begin
+      a_access = '0;
+      for (int k = 0; k < RowTaps; k++) begin
+        if (inputs_i[k].valid && BankBits'(inputs_i[k].address) == BankBits'(i)) begin
+          a_access = inputs_i[k];
+        end
+      end
+    end
+
     assign b_access = for_output[i]   ? output_i :
                       for_residual[i] ? residual_i :
                       for_load[i]     ? load_i : store_i;
 
     always_ff @(posedge clk_i) begin
-      a_read_q <= for_input[i] && !strays(input_i);
-      a_row_q <= row_of(input_i.address);
+      a_read_q <= a_access.valid && !strays(a_access);
+      a_row_q <= row_of(a_access.address);
       b_enable_q <= (for_output[i] && !strays(output_i)) || (for_load[i] && !strays(load_i)) ||
                     (for_residual[i] && !strays(residual_i)) || (for_store[i] && !strays(store_i));
       b_write_q <= for_output[i] || for_load[i];
@@ -119,18 +131,27 @@ module ferry_activations
     logic [BankBits-1:0] bank;
   } read_t;
 
-  read_t input_read, residual_read, store_read;
+  for (genvar k = 0; k < RowTaps; k++) begin : gen_input
+    read_t read;
+    assign input_strays[k] = strays(inputs_i[k]);
 
-  ferry_delay #(.Width(3 * $bits(read_t)), .Cycles(ActivationLatency - 1)) u_reads (
+    ferry_delay #(.Width($bits(read_t)), .Cycles(ActivationLatency - 1)) u_read (
+      .clk_i, .rst_ni, .data_i({inputs_i[k].valid, BankBits'(inputs_i[k].address)}), .data_o(read)
+    );
+
+    always_ff @(posedge clk_i) if (read.valid) input_words_o[k] <= a_words[read.bank];
+  end
+
+  read_t residual_read, store_read;
+
+  ferry_delay #(.Width(2 * $bits(read_t)), .Cycles(ActivationLatency - 1)) u_reads (
     .clk_i, .rst_ni,
-    .data_i({input_i.valid, BankBits'(input_i.address),
-             residual_granted_o, BankBits'(residual_i.address),
+    .data_i({residual_granted_o, BankBits'(residual_i.address),
              store_granted_o, BankBits'(store_i.address)}),
-    .data_o({input_read, residual_read, store_read})
+    .data_o({residual_read, store_read})
   );
 
   always_ff @(posedge clk_i) begin
-    if (input_read.valid) input_word_o <= a_words[input_read.bank];
     if (residual_read.valid) residual_word_o <= b_words[residual_read.bank];
     if (store_read.valid) store_word_o <= b_words[store_read.bank];
   end

@@ -89,19 +89,34 @@ module ferry_core
 
   // ---- Units ----
 
-  access_t input_access, output_access, residual_access, load_access, store_access;
-  logic [8*Lanes-1:0] input_word, output_word, residual_word, load_word, store_word;
+  access_t input_accesses[RowTaps];
+  logic [8*Lanes-1:0] input_words[RowTaps];
+  access_t output_access, residual_access, load_access, store_access;
+  logic [8*Lanes-1:0] output_word, residual_word, load_word, store_word;
   logic [Lanes-1:0] output_strobes;
   logic residual_granted, load_granted, store_granted;
   queues_t strays_on_chip, strays_on_card;
 
+  // A load's words go to activation memory, or to the tables.
+  logic loads_table_q, word_granted, table_granted, table_strays;
+  table_write_t table_write;
+  always_ff @(posedge clk_i) loads_table_q <= load.op.opcode == OpcodeLoadTable;
+  assign load_granted = word_granted || table_granted;
+
+  ferry_table_loader #(.Lanes(Lanes)) u_table_loader (
+    .clk_i, .rst_ni,
+    .load_i({load_access.valid && loads_table_q, load_access.address}), .word_i(load_word),
+    .granted_o(table_granted), .strays_o(table_strays), .write_o(table_write)
+  );
+
   ferry_activations #(.Lanes(Lanes), .Words(ActivationWords)) u_activations (
     .clk_i, .rst_ni,
-    .input_i(input_access), .input_word_o(input_word),
+    .inputs_i(input_accesses), .input_words_o(input_words),
     .output_i(output_access), .output_strobes_i(output_strobes), .output_word_i(output_word),
     .residual_i(residual_access), .residual_granted_o(residual_granted),
     .residual_word_o(residual_word),
-    .load_i(load_access), .load_granted_o(load_granted), .load_word_i(load_word),
+    .load_i({load_access.valid && !loads_table_q, load_access.address}),
+    .load_granted_o(word_granted), .load_word_i(load_word),
     .store_i(store_access), .store_granted_o(store_granted), .store_word_o(store_word),
     .compute_strays_o(strays_on_chip.compute), .load_strays_o(strays_on_chip.load),
     .store_strays_o(strays_on_chip.store)
@@ -130,7 +145,7 @@ module ferry_core
     .port_has_room_i(write_has_room_i), .port_idle_i(write_idle_i)
   );
 
-  logic frees_header, frees_tile, busy, awaits_weights, too_many_terms;
+  logic frees_header, frees_tile, one_line, busy, awaits_weights, too_many_terms;
 
   ferry_weight_fetcher #(
     .Lanes(Lanes), .Columns(Columns), .WeightBytes(WeightBytes), .QueueDepth(QueueDepth)
@@ -138,7 +153,7 @@ module ferry_core
     .clk_i, .rst_ni,
     .constants_i({arguments_i.constants, arguments_i.constants_bytes}),
     .push_i(push.compute), .stream_i(new_stream),
-    .frees_header_i(frees_header), .frees_tile_i(frees_tile),
+    .frees_header_i(frees_header), .frees_tile_i(frees_tile), .frees_one_line_i(one_line),
     .request_o(read_valid_o[ReadWeights]), .read_o(read_o[ReadWeights]),
     .accepted_i(read_accepted_i[ReadWeights]), .strays_o(strays_on_card.compute)
   );
@@ -148,10 +163,11 @@ module ferry_core
   ) u_compute (
     .clk_i, .rst_ni,
     .start_i(start.compute), .op_i(compute.op), .blocks_i(compute.blocks),
-    .finished_o(finished.compute),
+    .last_taps_i(compute.last_taps), .finished_o(finished.compute), .table_i(table_write),
     .weights_valid_i(read_beat_valid_i[ReadWeights]), .weights_i(read_beat_i),
-    .frees_header_o(frees_header), .frees_tile_o(frees_tile), .weights_run_low_o(weights_first_o),
-    .input_o(input_access), .input_word_i(input_word),
+    .frees_header_o(frees_header), .frees_tile_o(frees_tile), .one_line_o(one_line),
+    .weights_run_low_o(weights_first_o),
+    .inputs_o(input_accesses), .input_words_i(input_words),
     .residual_o(residual_access), .residual_granted_i(residual_granted),
     .residual_word_i(residual_word),
     .output_o(output_access), .output_strobes_o(output_strobes), .output_word_o(output_word),
@@ -181,7 +197,7 @@ module ferry_core
       report_o <= dispatcher_report;
     end else if (strays_on_card.compute) begin
       report_o <= '{fault: FaultStrayAccess, index: read_o[ReadWeights].index};
-    end else if (strays_on_card.load || strays_on_chip.load) begin
+    end else if (strays_on_card.load || strays_on_chip.load || table_strays) begin
       report_o <= '{fault: FaultStrayAccess, index: load.index};
     end else if (strays_on_card.store || strays_on_chip.store) begin
       report_o <= '{fault: FaultStrayAccess, index: store.index};

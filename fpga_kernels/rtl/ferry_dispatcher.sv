@@ -88,27 +88,41 @@ module ferry_dispatcher
     return axis.inputs != '0 && axis.outputs != '0 && axis.taps != '0;
   endfunction
 
-  logic convolves, pools, sound_transfer, sound_compute;
+  logic convolves, by_lane, loads, sound_transfer, sound_finish, sound_taps, sound_compute;
   assign convolves = op.opcode == OpcodeConvolve;
-  assign pools = op.opcode == OpcodeSumPool || op.opcode == OpcodeMaxPool;
+  assign by_lane =
+      op.opcode == OpcodeDepthwise || op.opcode == OpcodeSumPool || op.opcode == OpcodeMaxPool;
+  assign loads = transfer.opcode == OpcodeLoad || transfer.opcode == OpcodeLoadTable;
+  assign sound_finish = op.finish == FinishLinear ||
+                        op.finish == (op.has_residual ? FinishProduct : FinishTable);
+  assign sound_taps = !op.three_taps ||
+                      (by_lane && !(op.opcode == OpcodeMaxPool && op.input_.wide) &&
+                       op.x.dilation == 16'd1 && op.input_.pixel_stride == 24'd1 &&
+                       op.x.taps[15:8] == '0);
   assign sound_transfer = transfer.region <= RegionScratch && transfer.words != '0 &&
                           transfer.inner.count != '0 && transfer.middle.count != '0 &&
                           transfer.outer.count != '0;
   assign sound_compute = is_sound(op.y) && is_sound(op.x) && op.images != '0 &&
                          op.channels != '0 && op.first_lane < 8'(Lanes) && op.low <= op.high &&
-                         (op.output_.wide || op.high[15:8] == '0) &&
-                         (pools || (op.input_words != '0 && op.group_blocks != '0));
+                         (op.output_.wide || op.high[15:8] == '0) && sound_finish && sound_taps &&
+                         (by_lane || (op.input_words != '0 && op.group_blocks != '0));
 
-  logic convolves_q, writes_input_q;
-  logic [15:0] blocks_q;
+  logic convolves_q, depthwise_q, writes_input_q;
+  logic [15:0] blocks_q, column_passes_q;
+  logic [1:0] odd_taps_q;
+  logic [8:0] row_passes;
+  assign row_passes = (9'(op.x.taps[7:0]) + 9'(RowTaps - 1)) / 9'(RowTaps);
 
   always_ff @(posedge clk_i) begin
-    load_o <= rst_ni && arrived_q && transfer.opcode == OpcodeLoad && sound_transfer;
+    load_o <= rst_ni && arrived_q && loads && sound_transfer;
     store_o <= rst_ni && arrived_q && transfer.opcode == OpcodeStore && sound_transfer &&
                transfer.region != RegionInput;
-    compute_o <= rst_ni && arrived_q && (convolves || pools) && sound_compute;
+    compute_o <= rst_ni && arrived_q && (convolves || by_lane) && sound_compute;
     writes_input_q <= transfer.opcode == OpcodeStore && transfer.region == RegionInput;
     convolves_q <= convolves;
+    depthwise_q <= op.opcode == OpcodeDepthwise;
+    column_passes_q <= op.three_taps ? 16'(row_passes) : op.x.taps;
+    odd_taps_q <= 2'(op.x.taps[7:0] % 8'(RowTaps));
     blocks_q <= 16'((17'(op.channels) + 17'(op.first_lane[$clog2(Columns)-1:0]) + 17'(Columns - 1))
                     >> $clog2(Columns));
   end
@@ -117,13 +131,19 @@ module ferry_dispatcher
 
   assign transfer_o = '{index: dealt_q, op: transfer};
   assign stream_o = '{
-    index: dealt_q, weights: op.weights, blocks: blocks_q, has_tiles: convolves_q,
-    row_taps: op.y.taps, column_taps: op.x.taps, words: op.input_words
+    index: dealt_q, weights: op.weights, blocks: blocks_q,
+    has_tiles: convolves_q || depthwise_q, one_line: depthwise_q,
+    row_taps: op.y.taps, column_taps: column_passes_q, words: entry_o.op.input_words
   };
 
   always_comb begin
-    entry_o = '{index: dealt_q, blocks: blocks_q, op: op};
+    entry_o = '{index: dealt_q, blocks: blocks_q, last_taps: taps_t'(1), op: op};
+    entry_o.op.x.taps = column_passes_q;
     if (!convolves_q) entry_o.op.input_words = 16'd1;
+    if (op.three_taps) begin
+      entry_o.op.x.dilation = 16'(RowTaps);
+      entry_o.last_taps = odd_taps_q == '0 ? '1 : ~({RowTaps{1'b1}} << odd_taps_q);
+    end
   end
 
   logic deals;

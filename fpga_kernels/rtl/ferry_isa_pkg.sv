@@ -3,11 +3,19 @@
 package ferry_isa_pkg;
 
   // Of this description. An overlay built from another version is refused.
-  localparam int Version = 1;
+  localparam int Version = 2;
   // Width of the memory port. Regions start on a beat and hold whole beats.
   localparam int BeatBytes = 64;
   // Most products, or pooled values, in one sum.
   localparam int MaxProducts = 65536;
+  // Neighbouring pixels that the row unit can read at once.
+  localparam int RowTaps = 3;
+  // Activation tables that the engine holds.
+  localparam int TableSlots = 2;
+  // Of one table. They are equally wide, and lie evenly around 0.
+  localparam int TableSegments = 512;
+  // A segment is 2 to this power wide.
+  localparam int SegmentBits = 10;
   // A burst stays within an aligned block of this many beats, and so never crosses 4 KiB.
   localparam int BurstBeats = 16;
   // Most beats that the read port has asked for and not yet had.
@@ -36,6 +44,8 @@ package ferry_isa_pkg;
   localparam int AccumulatorLoop = 4;
   // From a finished sum to its code.
   localparam int RequantLatency = 8;
+  // What a `product` or `table` finish adds to requant_latency.
+  localparam int SeriesLatency = 7;
 
   // What an instruction does. Any other value, 0 included, is a fault.
   typedef enum logic [7:0] {
@@ -43,8 +53,17 @@ package ferry_isa_pkg;
     OpcodeStore = 8'd2,
     OpcodeConvolve = 8'd3,
     OpcodeSumPool = 8'd4,
-    OpcodeMaxPool = 8'd5
+    OpcodeMaxPool = 8'd5,
+    OpcodeLoadTable = 8'd6,
+    OpcodeDepthwise = 8'd7
   } opcode_e;
+
+  // How a compute instruction turns sums into codes.
+  typedef enum logic [7:0] {
+    FinishLinear = 8'd0,
+    FinishProduct = 8'd1,
+    FinishTable = 8'd2
+  } finish_e;
 
   // The card memory that a transfer addresses.
   typedef enum logic [7:0] {
@@ -75,7 +94,7 @@ package ferry_isa_pkg;
     logic [23:0] count;
   } loop_t;
 
-  // `load` and `store`: runs of words, strided in the region and end to end on the chip.
+  // `load`, `store` and `load_table`: runs of words, strided in the region and end to end on the chip.
   typedef struct packed {
     loop_t outer;
     loop_t middle;
@@ -109,8 +128,13 @@ package ferry_isa_pkg;
     logic [15:0] inputs;
   } axis_t;
 
-  // `convolve`, `sum_pool` and `max_pool`: one tile of a layer, requantised.
+  // `convolve`, `depthwise`, `sum_pool` and `max_pool`: one tile of a layer, requantised.
   typedef struct packed {
+    logic rises_above;
+    logic rises_below;
+    logic [0:0] table_slot;
+    finish_e finish;
+    logic three_taps;
     logic [15:0] high;
     logic [15:0] low;
     logic [15:0] residual_zero;
@@ -123,7 +147,7 @@ package ferry_isa_pkg;
     axis_t x;
     axis_t y;
     logic [15:0] images;
-    logic add_residual;
+    logic has_residual;
     view_t residual;
     view_t output_;
     view_t input_;
@@ -134,6 +158,7 @@ package ferry_isa_pkg;
 
   // Turns one output channel's sums into codes. Every bit pattern is valid.
   typedef struct packed {
+    logic [4:0] mid_shift;
     logic [4:0] post_shift;
     logic [4:0] pre_shift;
     logic [15:0] zero_point;
@@ -143,6 +168,13 @@ package ferry_isa_pkg;
     logic signed [39:0] bias;
   } requant_t;
   localparam int RequantBytes = 16;
+
+  // One straight piece of an activation table. Every bit pattern is valid.
+  typedef struct packed {
+    logic signed [11:0] rise;
+    logic signed [19:0] value;
+  } table_segment_t;
+  localparam int TableSegmentBytes = 4;
 
   // The parameters that an engine is built with.
   typedef struct packed {

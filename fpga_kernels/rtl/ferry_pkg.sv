@@ -106,6 +106,11 @@ package ferry_pkg;
   localparam int DotBits = 21;  // 64 products of two bytes.
   localparam int SumBits = 40;  // MaxProducts products of a wide code and a byte.
 
+  // -128 would overflow the DSP's pre-adder, and counts as -127.
+  function automatic logic [7:0] without_minimum(logic [7:0] weight);
+    return weight | 8'(weight == 8'h80);
+  endfunction
+
   // The ring is read a line at a time: four of a tile's rows, and at least a beat.
   function automatic int line_bytes(int columns);
     return 4 * columns > BeatBytes ? 4 * columns : BeatBytes;
@@ -116,10 +121,14 @@ package ferry_pkg;
     transfer_t op;
   } transfer_entry_t;
 
-  // For pooling, op.input_words is 1.
+  typedef logic [RowTaps-1:0] taps_t;  // Which of a pass's neighbouring taps the window has.
+
+  // Its op counts passes: input_words is 1 unless it convolves, and with three_taps, x.taps and
+  // x.dilation go by threes.
   typedef struct packed {
     index_t index;
     logic [15:0] blocks;
+    taps_t last_taps;  // Of the last pass along a row.
     compute_t op;
   } compute_entry_t;
 
@@ -129,6 +138,7 @@ package ferry_pkg;
     logic [31:0] weights;
     logic [15:0] blocks;
     logic has_tiles;
+    logic one_line;  // Its tiles are the row unit's.
     logic [15:0] row_taps;
     logic [15:0] column_taps;
     logic [15:0] words;
@@ -137,10 +147,12 @@ package ferry_pkg;
   // Which of its word's blocks a block is.
   typedef logic [2:0] position_t;
 
-  // An input word to read. Outside the input's extent it is padding.
+  // Input words to read, from x on. Outside the input's extent they are padding.
   typedef struct packed {
     logic valid;
     logic high;  // Of a wide code's two bytes.
+    taps_t taps;
+    position_t position;
     logic signed [33:0] y;
     logic signed [33:0] x;
     word_address_t plane;
@@ -152,8 +164,27 @@ package ferry_pkg;
     logic tile;
     logic fresh;   // The tile has not been read before.
     logic rewind;  // Back to the block's first tile, for another chunk of pixels.
-    position_t position;
   } pass_t;
+
+  // What every requantiser needs of the instruction.
+  typedef struct packed {
+    finish_e finish;
+    logic wide;
+    logic has_residual;
+    logic table_slot;
+    logic rises_below;
+    logic rises_above;
+    logic [15:0] residual_zero;
+    logic [15:0] low;
+    logic [15:0] high;
+  } finishing_t;
+
+  // One segment on its way to every column's copy of the activation tables.
+  typedef struct packed {
+    logic valid;
+    logic [$clog2(TableSlots*TableSegments)-1:0] address;
+    table_segment_t segment;
+  } table_write_t;
 
   // Travels beside a pixel's word, and tells the columns what to do with its sums.
   typedef struct packed {

@@ -39,7 +39,7 @@ module ferry_residual_reader
 
   ferry_view_walker #(.Lanes(Lanes), .Columns(Columns)) u_walker (
     .clk_i, .rst_ni,
-    .start_i(start_i && op_i.add_residual), .op_i, .view_i(op_i.residual), .blocks_i,
+    .start_i(start_i && op_i.has_residual), .op_i, .view_i(op_i.residual), .blocks_i,
     .word_o(word), .high_o(high), .position_o(position),
     .first_block_o(unused_first_block), .last_block_o(unused_last_block), .next_i(granted_i)
   );

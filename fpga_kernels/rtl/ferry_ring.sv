@@ -3,8 +3,8 @@
 // Holds the weight streams between card memory and the array.
 //
 // When a pass starts, its tile is read out in 16 slices, timed to meet the pass's first word in the
-// array. A block's first pass is followed by its Requant records. Pooling goes through the array
-// too, with a tile made here that hands each column its own lane.
+// array. A block's first pass is followed by its Requant records. A tile for the row unit
+// is one line, but keeps the same schedule.
 module ferry_ring
   import ferry_isa_pkg::*;
   import ferry_pkg::*;
@@ -18,6 +18,7 @@ module ferry_ring
   input  logic clk_i,
   input  logic rst_ni,
 
+  input  logic  one_line_i,  // The instruction's tiles are the row unit's.
   input  logic  beat_valid_i,
   input  beat_t beat_i,
 
@@ -30,6 +31,7 @@ module ferry_ring
   input  pass_t                   pass_i,
   output logic                    tile_o,  // ReaderLatency - 1 cycles after pass_i.
   output logic [8*SliceBytes-1:0] slice_o,
+  output logic [8*RowTaps*Columns-1:0] row_weights_o,
   output logic [HeaderCycles-1:0] header_o,  // Bit n: line_o is line n of a block's records.
   output logic [8*LineBytes-1:0]  line_o
 );
@@ -48,22 +50,16 @@ module ferry_ring
     return line >= line_t'(Lines - lines) ? line - line_t'(Lines - lines) : line + line_t'(lines);
   endfunction
 
-  // -128 would overflow the DSP's pre-adder, and counts as -127.
-  function automatic logic [7:0] without_minimum(logic [7:0] weight);
-    return weight | 8'(weight == 8'h80);
-  endfunction
-
   // ---- Filling ----
 
   logic [BeatsPerLine-1:0] part_q;  // One bit set: which beat of its line comes next.
   beat_t [BeatsPerLine-1:0] beats_q;
   line_t write_line_q;
   logic line_arrived_q;
-  level_t unread_q, taken;
+  level_t unread_q, taken, tile_lines_q, both_lines_q;
 
-  assign taken = pass_i.header ? (pass_i.fresh ? level_t'(HeaderLines + TileLines)
-                                               : level_t'(HeaderLines))
-                               : (pass_i.fresh ? level_t'(TileLines) : '0);
+  assign taken = pass_i.header ? (pass_i.fresh ? both_lines_q : level_t'(HeaderLines))
+                               : (pass_i.fresh ? tile_lines_q : '0);
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
@@ -81,22 +77,22 @@ module ferry_ring
       if (beat_valid_i && part_q[i]) beats_q[i] <= beat_i;
     end
     has_header_o <= unread_q >= level_t'(HeaderLines);
-    has_tile_o <= unread_q >= level_t'(TileLines);
-    has_both_o <= unread_q >= level_t'(HeaderLines + TileLines);
+    has_tile_o <= unread_q >= tile_lines_q;
+    has_both_o <= unread_q >= both_lines_q;
+    tile_lines_q <= one_line_i ? level_t'(1) : level_t'(TileLines);
+    both_lines_q <= one_line_i ? level_t'(HeaderLines + 1) : level_t'(HeaderLines + TileLines);
     runs_low_o <= unread_q < level_t'(LowLines);
   end
 
   // ---- Where a pass's weights are ----
 
   logic starts_q, with_header_q, with_tile_q;
-  position_t position_q;
   line_t cursor_q, header_line_q, first_tile_q, tile_line_q;
 
   always_ff @(posedge clk_i) begin
     starts_q <= rst_ni && (pass_i.header || pass_i.tile);
     with_header_q <= pass_i.header;
     with_tile_q <= pass_i.tile;
-    position_q <= pass_i.position;
 
     if (pass_i.header) begin
       header_line_q <= cursor_q;
@@ -106,15 +102,15 @@ module ferry_ring
                    pass_i.rewind ? first_tile_q : cursor_q;
 
     if (!rst_ni) cursor_q <= '0;
-    else if (starts_q) cursor_q <= with_tile_q ? after(tile_line_q, TileLines) : tile_line_q;
+    else if (starts_q) cursor_q <= !with_tile_q ? tile_line_q :
+                                   one_line_i   ? after(tile_line_q, 1) : after(tile_line_q, TileLines);
   end
 
   // ---- Reading them out ----
 
   typedef struct packed {
     logic valid;
-    logic identity;
-    position_t position;
+    logic reads;
     logic [3:0] link;
   } slice_read_t;
 
@@ -137,8 +133,7 @@ module ferry_ring
     end
 
     if (starts_q) begin
-      slice_q.identity <= !with_tile_q;
-      slice_q.position <= position_q;
+      slice_q.reads <= with_tile_q;
       slice_q.link <= '0;
       header_follows_q <= with_header_q;
       read_line_q <= tile_line_q;
@@ -146,6 +141,7 @@ module ferry_ring
       read_line_q <= header_line_q;
     end else begin
       slice_q.link <= slice_q.link + 1'b1;
+      if (one_line_i) slice_q.reads <= 1'b0;
       if (!slice_q.valid || last_of_line) read_line_q <= after(read_line_q, 1);
     end
   end
@@ -154,7 +150,7 @@ module ferry_ring
   ferry_ram #(.Width(8 * LineBytes), .Depth(Lines), .Latency(RamLatency), .Ultra(1'b1)) u_lines (
     .clk_i,
     .write_i(line_arrived_q), .write_address_i(write_line_q), .write_data_i(beats_q),
-    .read_i((slice_q.valid && !slice_q.identity) || header_q != '0),
+    .read_i((slice_q.valid && slice_q.reads) || header_q != '0),
     .read_address_i(read_line_q), .read_data_o(line_o)
   );
 
@@ -165,28 +161,27 @@ module ferry_ring
   );
 
   logic [8*SliceBytes-1:0] stored_q;
+  logic [8*RowTaps*Columns-1:0] row_weights_q;
 
   always_ff @(posedge clk_i) begin
     arrived_q <= arriving;
-    if (arriving.valid) begin
+    row_weights_o <= row_weights_q;
+    if (arriving.valid && arriving.reads && one_line_i) row_weights_q <= line_o[0+:8*RowTaps*Columns];
+    if (arriving.valid && arriving.reads && !one_line_i) begin
       stored_q <= line_o[8*SliceBytes*(int'(arriving.link)%SlicesPerLine)+:8*SliceBytes];
     end
-    tile_o <= arrived_q.valid && arrived_q.link == '0;
+    tile_o <= arrived_q.valid && arrived_q.reads && arrived_q.link == '0;
   end
 
   for (genvar row = 0; row < Lanes / ChainLength; row++) begin : gen_row
-    logic [6:0] lane;
     logic [Columns-1:0][7:0] stored, weights_q;
-    assign lane = 7'(Lanes / ChainLength * arrived_q.link + row);
     assign stored = stored_q[8*Columns*row+:8*Columns];
     assign slice_o[8*Columns*row+:8*Columns] = weights_q;
 
     always_ff @(posedge clk_i) begin
-      if (arrived_q.valid) begin
+      if (arrived_q.valid && arrived_q.reads) begin
         for (int column = 0; column < Columns; column++) begin
-          weights_q[column] <=
-              arrived_q.identity ? 8'(lane == 7'(Columns * arrived_q.position + column))
-                                 : without_minimum(stored[column]);
+          weights_q[column] <= without_minimum(stored[column]);
         end
       end
     end

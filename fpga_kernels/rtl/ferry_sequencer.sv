@@ -17,6 +17,7 @@ module ferry_sequencer
   input  logic        start_i,
   input  compute_t    op_i,
   input  logic [15:0] blocks_i,
+  input  taps_t       last_taps_i,
 
   // What the ring holds that has not been read yet.
   input  logic has_header_i,
@@ -44,10 +45,15 @@ module ferry_sequencer
     word_address_t image_offset;
   } pixel_t;
 
-  logic convolves_q;
+  logic convolves_q, weighs_q, in_series_q;
   word_address_t word_stride;
   assign word_stride = word_address_t'(op_i.input_.plane_stride) << op_i.input_.wide;
-  always_ff @(posedge clk_i) convolves_q <= op_i.opcode == OpcodeConvolve;
+
+  always_ff @(posedge clk_i) begin
+    convolves_q <= op_i.opcode == OpcodeConvolve;
+    weighs_q <= op_i.opcode == OpcodeConvolve || op_i.opcode == OpcodeDepthwise;
+    in_series_q <= op_i.finish != FinishLinear;
+  end
 
   // ---- Where the walk is ----
 
@@ -73,9 +79,9 @@ module ferry_sequencer
   // ---- Whether it moves ----
 
   logic has_weights, needs_residual, takes_two;
-  assign has_weights = !first_chunk_q || (first_pass_q ? (convolves_q ? has_both_i : has_header_i)
-                                                       : (!convolves_q || has_tile_i));
-  assign needs_residual = op_i.add_residual && last_pass;
+  assign has_weights = !first_chunk_q || (first_pass_q ? (weighs_q ? has_both_i : has_header_i)
+                                                       : (!weighs_q || has_tile_i));
+  assign needs_residual = op_i.has_residual && last_pass;
   assign takes_two = op_i.input_.wide || (op_i.output_.wide && last_pass);
 
   logic pixel_starts, pass_starts, pixel_ends, pass_ends, chunk_ends, block_ends;
@@ -98,9 +104,10 @@ module ferry_sequencer
       running_q <= start_i || (running_q && !(block_ends && block_q.last));
       second_q <= pixel_starts && takes_two;
       // A pass lasts at least until the ring has read it out and its first sum can be read back.
+      // A block's records stay until the requantisers' last stage has taken them.
       if (pass_starts) begin
-        rest_q <= new_block   ? 5'(ChainLength + HeaderCycles - 1) :
-                  convolves_q ? 5'(ChainLength - 1) : 5'(AccumulatorLoop - 1);
+        rest_q <= new_block ? 5'(ChainLength + HeaderCycles - 1 + (in_series_q ? SeriesLatency : 0)) :
+                  weighs_q  ? 5'(ChainLength - 1) : 5'(AccumulatorLoop - 1);
       end else if (rest_q != '0) begin
         rest_q <= rest_q - 1'b1;
       end
@@ -206,16 +213,17 @@ module ferry_sequencer
     tap_o <= '{
       valid: rst_ni && (pixel_starts || (second_q && op_i.input_.wide)),
       high: second_q,
+      taps: column_tap_q.last || !op_i.three_taps ? last_taps_i : '1,
+      position: position_q,
       y: 34'(pixel_q.y) + tap_y_q,
       x: 34'(pixel_q.x) + tap_x_q,
       plane: advance(plane_q, pixel_q.image_offset)
     };
     pass_o <= '{
       header: pass_starts && new_block,
-      tile: pass_starts && convolves_q,
-      fresh: pass_starts && convolves_q && first_chunk_q,
-      rewind: pass_starts && first_pass_q && !first_chunk_q,
-      position: position_q
+      tile: pass_starts && weighs_q,
+      fresh: pass_starts && weighs_q && first_chunk_q,
+      rewind: pass_starts && first_pass_q && !first_chunk_q
     };
     tag_o <= '{
       valid: op_i.input_.wide ? second_q : pixel_starts,
@@ -223,7 +231,7 @@ module ferry_sequencer
       first_pass: first_pass_q,
       last_pass: last_pass,
       frees_header: pixel_ends && last_pixel && first_pass_q,
-      frees_tile: pixel_ends && last_pixel && convolves_q,
+      frees_tile: pixel_ends && last_pixel && weighs_q,
       slot: slot_q
     };
     awaits_weights_o <= running_q && first_pixel_q && !second_q && !has_weights;

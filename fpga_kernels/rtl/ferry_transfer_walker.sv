@@ -28,6 +28,9 @@ module ferry_transfer_walker
       RegionOutput: buffer_q <= '{address: arguments_i.output_, bytes: arguments_i.output_bytes};
       default: buffer_q <= '{address: arguments_i.scratch, bytes: arguments_i.scratch_bytes};
     endcase
+    if (op_i.opcode == OpcodeLoadTable) begin
+      buffer_q <= '{address: arguments_i.constants, bytes: arguments_i.constants_bytes};
+    end
   end
 
   logic walking_q, burster_idle;

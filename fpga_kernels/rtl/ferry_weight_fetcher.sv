@@ -22,6 +22,7 @@ module ferry_weight_fetcher
 
   input  logic frees_header_i,
   input  logic frees_tile_i,
+  input  logic frees_one_line_i,  // If so, that is the tile's size.
 
   output logic          request_o,
   output read_request_t read_o,
@@ -33,6 +34,7 @@ module ferry_weight_fetcher
   typedef logic [$clog2(RingBeats):0] beats_t;
   localparam beats_t HeaderBeats = beats_t'(Columns * RequantBytes / BeatBytes);
   localparam beats_t TileBeats = beats_t'(Lanes * Columns / BeatBytes);
+  localparam beats_t LineBeats = beats_t'(line_bytes(Columns) / BeatBytes);
 
   logic queued, walking_q, takes_stream;
   stream_t next_stream, stream_q;
@@ -52,7 +54,7 @@ module ferry_weight_fetcher
   beats_t length, free_q, freed_q;
   index_t index_q;
 
-  assign length = at_header_q ? HeaderBeats : TileBeats;
+  assign length = at_header_q ? HeaderBeats : stream_q.one_line ? LineBeats : TileBeats;
   assign asks = walking_q && has_room_q && burster_idle;
   assign block_ends = at_header_q ? !stream_q.has_tiles
                                   : word_q.last && column_tap_q.last && row_tap_q.last;
@@ -84,7 +86,8 @@ module ferry_weight_fetcher
 
     // The burster takes longer over a run than this takes to catch up with it.
     has_room_q <= free_q >= length;
-    freed_q <= (frees_header_i ? HeaderBeats : '0) + (frees_tile_i ? TileBeats : '0);
+    freed_q <= (frees_header_i ? HeaderBeats : '0) +
+               (!frees_tile_i ? '0 : frees_one_line_i ? LineBeats : TileBeats);
     free_q <= free_q + freed_q - (asks ? length : '0);
 
     if (!rst_ni) begin

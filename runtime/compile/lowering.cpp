@@ -122,7 +122,7 @@ class Lowerer {
     op.output.wide = out.bits == 16;
     if (layer.residual) {
       const Encoding& residual = encoding_of(graph_, *layer.residual);
-      op.add_residual = true;
+      op.has_residual = true;
       op.residual.wide = residual.bits == 16;
       op.residual_zero = residual.zero_point;
     }

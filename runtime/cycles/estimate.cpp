@@ -51,7 +51,7 @@ struct Queue {
 
 struct TransferQueue : Queue {
   struct Burst {
-    std::int64_t words;
+    std::int64_t words;  // Or for a table, segments: each takes a cycle on the chip.
     std::int64_t beats;
     Time turn;
   };
@@ -80,14 +80,14 @@ class Model {
     estimate_.instructions.resize(program_.size());
     for (std::size_t index = 0; index < program_.size(); ++index) {
       if (const auto* op = std::get_if<Transfer>(&program_[index])) {
-        (op->opcode == Opcode::load ? loads_ : stores_).instructions.push_back(index);
+        (op->opcode == Opcode::store ? stores_ : loads_).instructions.push_back(index);
         continue;
       }
       computes_.instructions.push_back(index);
       const Blocks blocks(std::get<Compute>(program_[index]), shape);
       for (std::int64_t block = 0; block < blocks.count; ++block) {
         pieces_.push_back({index, blocks.header_bytes});
-        pieces_.insert(pieces_.end(), blocks.tiles, {index, shape.lanes * shape.columns});
+        pieces_.insert(pieces_.end(), blocks.tiles, {index, blocks.tile_bytes});
       }
     }
   }
@@ -138,9 +138,9 @@ class Model {
       const std::int64_t end = (offset + op.words) * shape_.lanes;
       for (std::int64_t from = offset * shape_.lanes; from < end;) {
         const std::int64_t to = std::min(end, round_up(from + 1, kBurstBytes));
-        queue.bursts.push_back({(to - from) / shape_.lanes,
-                                divide_up(to, kBeatBytes) - from / kBeatBytes,
-                                to == end ? kRunTurn : kBurstTurn});
+        queue.bursts.push_back(
+            {(to - from) / (op.opcode == Opcode::load_table ? TableSegment::kBytes : shape_.lanes),
+             divide_up(to, kBeatBytes) - from / kBeatBytes, to == end ? kRunTurn : kBurstTurn});
         from = to;
       }
     });
@@ -162,8 +162,8 @@ class Model {
       rested_ = now;
     }
 
-    const bool convolves = op.opcode == Opcode::convolve;
-    const std::size_t needed = (pass_ == 0 ? 1 : 0) + (convolves ? 1 : 0);
+    const bool weighs = has_weights(op);
+    const std::size_t needed = (pass_ == 0 ? 1 : 0) + (weighs ? 1 : 0);
     const Time arrived = needed > 0 ? pieces_[unread_ + needed - 1].arrives : 0;
     if (arrived == kUnknown) return false;
     counters.weight_cycles += std::llround(std::max(0.0, arrived - now));
@@ -172,7 +172,7 @@ class Model {
     for (std::size_t i = 0; i < needed; ++i) pieces_[unread_++].read = std::max(now, rested_);
     run_pass(op, 0, pass_);
 
-    const std::int64_t passes = passes_of(op);
+    const std::int64_t passes = pass_count(op);
     if (++pass_ < passes) return true;
     pass_ = 0;
     for (std::int64_t pixel = shape_.accumulators; pixel < pixel_count(op);
@@ -181,35 +181,35 @@ class Model {
     }
     if (unread_ < pieces_.size() && pieces_[unread_].instruction == index) return true;
 
-    computes_.finish(now + kPipeline);
+    computes_.finish(now + kPipeline + series_time(op));
     counters.cycles = std::llround(computes_.ends.back()) - charged_;
     charged_ += counters.cycles;
     return true;
   }
 
-  static std::int64_t passes_of(const Compute& op) {
-    return op.y.taps * op.x.taps * (op.opcode == Opcode::convolve ? op.input_words : 1);
+  static Time series_time(const Compute& op) {
+    return op.finish == Finish::linear ? 0 : kSeriesLatency;
   }
 
   void run_pass(const Compute& op, std::int64_t first_pixel, std::int64_t pass) {
-    const bool convolves = op.opcode == Opcode::convolve;
-    const bool last = pass == passes_of(op) - 1;
+    const bool weighs = has_weights(op);
+    const bool last = pass == pass_count(op) - 1;
     const std::int64_t pixels = std::min(shape_.accumulators, pixel_count(op) - first_pixel);
     std::int64_t length = op.input.wide || (last && op.output.wide) ? 2 * pixels : pixels;
-    if (last && op.add_residual && op.residual.wide) {
+    if (last && op.has_residual && op.residual.wide) {
       length = std::max(length, 2 * (pixels - (pass > 0 ? kResidualDepth : 0)));
     }
     estimate_.instructions[computes_.current()].busy_cycles += op.input.wide ? 2 * pixels : pixels;
 
     const Time start = std::max(computes_.now, rested_);
-    rested_ = start + (first_pixel == 0 && pass == 0 ? kHeaderPass
-                       : convolves                   ? kTilePass
+    rested_ = start + (first_pixel == 0 && pass == 0 ? kHeaderPass + series_time(op)
+                       : weighs                      ? kTilePass
                                                      : kPoolPass);
     computes_.now = start + static_cast<Time>(length);
 
     if (first_pixel + pixels < pixel_count(op)) return;
     if (pass == 0) pieces_[block_start_].freed = computes_.now + kPipeline;
-    if (convolves) pieces_[block_start_ + 1 + pass].freed = computes_.now + kPipeline;
+    if (weighs) pieces_[block_start_ + 1 + pass].freed = computes_.now + kPipeline;
   }
 
   // ---- The bus ----

@@ -27,12 +27,23 @@ class Builder {
     ++(opcode == isa::Opcode::load ? issued_.loads : issued_.stores);
   }
 
+  void load_table() {
+    isa::Transfer op = isa::table_load(std::ssize(test_.constants), 0, shape_);
+    op.after = issued_;
+    test_.program.instructions.emplace_back(op);
+    ++issued_.loads;
+    append_noise(test_.constants, isa::kTableBytes);
+  }
+
   /// A padded 3x3 window. `shift` keeps most results clear of the clamps.
   void compute(isa::Opcode opcode, const isa::View& input, const isa::View& output,
-               std::int64_t shift, const isa::View* residual = nullptr) {
+               std::int64_t shift, const isa::View* residual = nullptr,
+               isa::Finish finish = isa::Finish::linear) {
     isa::Compute op{opcode, issued_, input, output};
+    op.three_taps = opcode != isa::Opcode::convolve;
+    op.finish = finish;
     if (residual != nullptr) op.residual = *residual;
-    op.add_residual = residual != nullptr;
+    op.has_residual = residual != nullptr;
     op.images = op.input_words = 1;
     op.y = op.x = {kSide, kSide, 3, 1, 1, 1};
     op.channels = shape_.lanes;
@@ -67,7 +78,9 @@ class Builder {
       for (std::int64_t column = 0; column < shape_.columns; ++column) {
         std::array<std::uint8_t, isa::Requant::kBytes> record{};
         isa::encode(isa::Requant{between(-64, 64), between(128, 256), between(64, 256),
-                                 between(-64, 64), isa::centre(op.output.wide), shift, 8},
+                                 between(-64, 64), isa::centre(op.output.wide), shift,
+                                 op.finish == isa::Finish::table ? 20 : 8,
+                                 op.finish == isa::Finish::product ? 7 : 0},
                     record);
         test_.constants.insert(test_.constants.end(), record.begin(), record.end());
       }
@@ -96,8 +109,12 @@ SelfTest make_self_test(const isa::EngineShape& shape, std::uint32_t seed) {
   builder.compute(Opcode::convolve, wide, map(4), 17, &input);
   builder.compute(Opcode::max_pool, map(4), map(5), 0);
   builder.compute(Opcode::sum_pool, map(4), map(6), 2);
-  builder.transfer(Opcode::store, Region::output, 2, 5);
-  return std::move(builder).finish(5);
+  builder.load_table();
+  builder.compute(Opcode::depthwise, map(5), map(1), 5, nullptr, isa::Finish::table);
+  const isa::View gate = map(1);
+  builder.compute(Opcode::depthwise, map(6), map(0), 8, &gate, isa::Finish::product);
+  builder.transfer(Opcode::store, Region::output, 0, 7);
+  return std::move(builder).finish(7);
 }
 
 }  // namespace ferry::device

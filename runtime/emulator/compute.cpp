@@ -53,7 +53,13 @@ class Computation {
         shape_(shape),
         memory_(store.codes),
         norms_(store.norms),
-        pixels_(isa::pixel_count(op)) {}
+        pixels_(isa::pixel_count(op)),
+        series_{.table = op.finish == isa::Finish::table
+                             ? store.tables + op.table_slot * isa::kTableSegments
+                             : nullptr,
+                .rises_below = op.rises_below,
+                .rises_above = op.rises_above,
+                .residual_zero = static_cast<int>(op.residual_zero)} {}
 
   [[nodiscard]] std::int64_t input_planes() const {
     return isa::Blocks(op_, shape_).input_words * isa::planes_per_word(op_.input.wide);
@@ -138,7 +144,7 @@ class Computation {
            bytes_in(stride * view.pixel_stride));
     };
     ramp_over(chunk.outputs, op_.output, y, x, 1);
-    if (op_.add_residual) ramp_over(chunk.residuals, op_.residual, y, x, 1);
+    if (op_.has_residual) ramp_over(chunk.residuals, op_.residual, y, x, 1);
 
     const std::int64_t top = isa::input_of(op_.y, y, 0);
     const std::int64_t left = isa::input_of(op_.x, x, 0);
@@ -198,6 +204,7 @@ class Computation {
   void add_up(const Panel& panel, const Gather& gather, Prefetch& prefetch, Sums& sums) const {
     switch (isa::reduction_of(op_)) {
       case isa::Reduction::weighted_sum:
+      case isa::Reduction::own_weighted_sum:
         return panel.depthwise ? kernels_.convolve_depthwise(panel.filter.weights, gather, sums)
                                : kernels_.convolve(panel.filter, gather, prefetch, sums);
       case isa::Reduction::sum:
@@ -215,7 +222,7 @@ class Computation {
     const Scatter scatter{.memory = start_of(op_.output),
                           .offsets = chunk.outputs.data(),
                           .high_bytes = high_bytes(op_.output),
-                          .residual = op_.add_residual ? start_of(op_.residual) : nullptr,
+                          .residual = op_.has_residual ? start_of(op_.residual) : nullptr,
                           .residual_offsets = chunk.residuals.data(),
                           .residual_high_bytes = high_bytes(op_.residual),
                           .pixels = chunk.pixels,
@@ -223,7 +230,8 @@ class Computation {
                           .end_lane = panel.end_lane,
                           .low = static_cast<int>(op_.low),
                           .high = static_cast<int>(op_.high),
-                          .leaky = panel.leaky};
+                          .leaky = panel.leaky,
+                          .series = op_.finish == isa::Finish::linear ? nullptr : &series_};
     if (panel.copies) return kernels_.copy_largest(gather_for(panel, chunk, 0), scatter);
 
     const bool two_sums = op_.input.wide && op_.opcode != isa::Opcode::max_pool;
@@ -235,7 +243,11 @@ class Computation {
     }
     const std::int32_t* high = two_sums ? workspace.high : nullptr;
     if (panel.narrow) return kernels_.requantize(*panel.narrow, workspace.low, scatter);
-    if (panel.split) return kernels_.requantize_split(*panel.split, workspace.low, high, scatter);
+    if (panel.split) {
+      const auto kernel =
+          scatter.series != nullptr ? kernels_.requantize_series : kernels_.requantize_split;
+      return kernel(*panel.split, workspace.low, high, scatter);
+    }
     kernels_.requantize_wide(*panel.wide, workspace.low, high, scatter);
   }
 
@@ -245,6 +257,7 @@ class Computation {
   std::uint8_t* memory_;
   std::uint32_t* norms_;
   std::int64_t pixels_;
+  Series series_;
   bool pads_ = reads_padding(op_.y) || reads_padding(op_.x);
   int panel_bits_ = std::countr_zero(static_cast<unsigned>(kernels_.panel));
 };

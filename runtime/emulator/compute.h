@@ -17,6 +17,7 @@ constexpr std::int64_t memory_bytes(const isa::EngineShape& shape) {
 struct Store {
   std::uint8_t* codes;   // memory_bytes() of them.
   std::uint32_t* norms;  // Room for one for each kernels.panel codes.
+  const std::int32_t* tables;
 };
 
 /// Runs a verified instruction.

@@ -1,5 +1,6 @@
 #include "emulator/emulator.h"
 
+#include <array>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -98,6 +99,7 @@ struct Core::Memory {
   // Not cleared: no verified program reads a word before writing it, and untouched pages are free.
   std::unique_ptr<Line[]> lines;
   std::unique_ptr<std::uint32_t[]> norms;
+  std::array<std::int32_t, isa::kTableSlots * isa::kTableSegments> tables{};
 };
 
 Core::Core(const isa::EngineShape& shape) : memory_(std::make_unique<Memory>()) {
@@ -127,9 +129,16 @@ void Core::run(const Translation& translation, const isa::Regions& regions, Thre
       const isa::Instruction& instruction = steps.program.instructions[index];
       if (const auto* op = std::get_if<isa::Compute>(&instruction)) {
         run_compute(*op, steps.panels[index], *steps.kernels, steps.shape,
-                    {memory, memory_->norms.get()}, pool);
+                    {memory, memory_->norms.get(), memory_->tables.data()}, pool);
+        continue;
+      }
+      const auto& op = std::get<isa::Transfer>(instruction);
+      const std::int64_t lanes = steps.shape.lanes;
+      if (op.opcode == isa::Opcode::load_table) {
+        std::memcpy(&memory_->tables[op.address * lanes / isa::TableSegment::kBytes],
+                    &steps.weights->cache_->constants[op.offset * lanes], isa::kTableBytes);
       } else {
-        run_transfer(std::get<isa::Transfer>(instruction), steps.shape.lanes, regions, memory);
+        run_transfer(op, lanes, regions, memory);
       }
     }
   });

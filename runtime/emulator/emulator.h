@@ -31,6 +31,7 @@ class Weights {
 
  private:
   friend class Translation;
+  friend class Core;
   struct Cache;
   std::unique_ptr<Cache> cache_;
 };

@@ -67,6 +67,7 @@ struct alignas(64) Requants {
   Integer residual_multiplier[kWidestPanel];
   Integer offset[kWidestPanel];
   Integer post_shift[kWidestPanel];
+  Integer mid_shift[kWidestPanel];
 };
 
 /// Products of 16-bit codes pass 32 bits, so they are summed in two parts, above and below this
@@ -79,6 +80,19 @@ struct SplitRequants {
   std::int32_t lower_residual_multiplier[kWidestPanel];
   std::int32_t lower_offset[kWidestPanel];
 };
+
+/// What a `product` or `table` finish does between its two multiplies.
+struct Series {
+  const std::int32_t* table;  // Its segments as they are stored, or null for a product.
+  bool rises_below;
+  bool rises_above;
+  int residual_zero;
+};
+
+/// The layout of isa::TableSegment, and the table's range.
+inline constexpr int kSegmentValueBits = 20;
+inline constexpr int kSegmentWidthBits = 10;
+inline constexpr int kTableEnd = 1 << 18;
 
 /// Where a chunk's results go. Lanes before `first_lane` are kept, and from `end_lane` on zeroed.
 struct Scatter {
@@ -94,6 +108,7 @@ struct Scatter {
   int low;
   int high;
   bool leaky;
+  const Series* series;  // Null for a `linear` finish.
 };
 
 /// What an instruction set's dot product does to the sum of codes times weights.
@@ -123,6 +138,9 @@ struct Kernels {
   /// null.
   void (*requantize_split)(const SplitRequants&, const Sums& low, const std::int32_t* high,
                            const Scatter&);
+  /// For a series with narrow results and residuals, where sums fit 32 bits.
+  void (*requantize_series)(const SplitRequants&, const Sums& low, const std::int32_t* high,
+                            const Scatter&);
   /// For the rest.
   void (*requantize_wide)(const Requants<std::int64_t>&, const Sums& low, const std::int32_t* high,
                           const Scatter&);

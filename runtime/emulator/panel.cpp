@@ -56,6 +56,13 @@ class Packer {
       case isa::Reduction::largest:
         weigh_evenly(1);
         break;
+      case isa::Reduction::own_weighted_sum:
+        if (panel_.end_lane == 0) break;
+        read_own_weights();
+        add_up_rows();
+        panel_.depthwise = true;
+        pack_depthwise();
+        break;
       case isa::Reduction::weighted_sum:
         if (panel_.end_lane == 0) break;
         read_rows();
@@ -105,6 +112,20 @@ class Packer {
     }
   }
 
+  /// For `depthwise`, rows_ has one row a tap.
+  void read_own_weights() {
+    rows_.resize(taps_);
+    for (std::int64_t tap = 0; tap < taps_; ++tap) {
+      const std::int64_t offset =
+          blocks_.header_bytes +
+          isa::depthwise_offset(op_, shape_, tap / op_.x.taps, tap % op_.x.taps);
+      for (int c = panel_.first_lane; c < panel_.end_lane; ++c) {
+        rows_[tap][c] = static_cast<std::int8_t>(
+            stream_[block_of(c) * blocks_.bytes + offset + (start_ + c) % shape_.columns]);
+      }
+    }
+  }
+
   void add_up_rows() {
     // In 16 bits for as long as those last, which is twice as fast.
     for (std::size_t first = 0; first < rows_.size(); first += 256) {
@@ -127,6 +148,7 @@ class Packer {
   }
 
   [[nodiscard]] std::int8_t own_weight(std::int64_t tap, int channel) const {
+    if (op_.opcode == isa::Opcode::depthwise) return rows_[tap][channel];
     return rows_[tap * depth_ + panel_.lane + channel][channel];
   }
 
@@ -255,7 +277,7 @@ Panel pack_panel(const isa::Compute& op, std::int64_t index, const isa::EngineSh
 
 isa::Compute without_geometry(isa::Compute op) {
   op.after = {};
-  op.images = 0;
+  op.images = op.table_slot = 0;
   for (isa::View* view : {&op.input, &op.output, &op.residual}) *view = {.wide = view->wide};
   for (isa::Axis* axis : {&op.y, &op.x}) *axis = {.taps = axis->taps};
   return op;

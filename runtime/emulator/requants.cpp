@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::int64_t kLimit = std::numeric_limits<std::int32_t>::max();
 
+static_assert(kTableEnd == isa::kTableReach && kSegmentWidthBits == isa::kSegmentBits &&
+              isa::TableSegment::kBytes == sizeof(std::int32_t));
+
 Requants<std::int32_t> wrapped(const Requants<std::int64_t>& wide) {
   Requants<std::int32_t> narrow{};
   const auto wrap = [](const auto& from, auto& to) {
@@ -24,6 +27,7 @@ Requants<std::int32_t> wrapped(const Requants<std::int64_t>& wide) {
   wrap(wide.residual_multiplier, narrow.residual_multiplier);
   wrap(wide.offset, narrow.offset);
   wrap(wide.post_shift, narrow.post_shift);
+  wrap(wide.mid_shift, narrow.mid_shift);
   return narrow;
 }
 
@@ -48,7 +52,9 @@ SplitRequants split(const Requants<std::int64_t>& requants) {
 bool keeps_codes(const isa::Compute& op, std::span<const isa::Requant> requants) {
   const bool picks = op.opcode == isa::Opcode::max_pool ||
                      (op.opcode == isa::Opcode::sum_pool && op.y.taps * op.x.taps == 1);
-  if (!picks || op.add_residual || op.input.wide || op.output.wide) return false;
+  if (!picks || op.finish != isa::Finish::linear || op.has_residual || op.input.wide ||
+      op.output.wide)
+    return false;
   for (std::size_t c = 0; c < requants.size(); ++c) {
     if (c > 0 && requants[c] == requants[c - 1]) continue;
     for (std::int64_t code = 0; code <= 255; ++code) {
@@ -64,14 +70,18 @@ void pack_requants(const isa::Compute& op, std::span<const isa::Requant> requant
                    const WeightSums& weights, Products products, Panel& panel) {
   // Where the kernels sum codes as they are, the centre moves into the bias.
   const std::int64_t centre = isa::centre(op.input.wide);
-  const bool centred = op.opcode == isa::Opcode::convolve && products == Products::centred;
+  const bool centred = isa::has_weights(op) && products == Products::centred;
   Requants<std::int64_t> wide{};
   bool sums_fit = true;
-  bool products_fit = !op.input.wide && !op.output.wide && !(op.add_residual && op.residual.wide);
-  bool halves_fit = true;
+  const bool linear = op.finish == isa::Finish::linear;
+  bool products_fit =
+      linear && !op.input.wide && !op.output.wide && !(op.has_residual && op.residual.wide);
+  bool halves_fit = linear || (!op.output.wide &&
+                               !(op.has_residual && (op.residual.wide || op.residual_zero > 0xff)));
   for (int c = panel.first_lane; c < panel.end_lane; ++c) {
     const isa::Requant& requant = requants[c];
-    const std::int64_t residual_multiplier = op.add_residual ? requant.residual_multiplier : 0;
+    const std::int64_t residual_multiplier =
+        linear && op.has_residual ? requant.residual_multiplier : 0;
     const std::int64_t one = std::int64_t{1} << requant.post_shift;
 
     wide.bias[c] = requant.bias - (centred ? 0 : centre * weights.totals[c]);
@@ -81,6 +91,7 @@ void pack_requants(const isa::Compute& op, std::span<const isa::Requant> requant
     wide.residual_multiplier[c] = residual_multiplier;
     wide.offset[c] = one / 2 + requant.zero_point * one - op.residual_zero * residual_multiplier;
     wide.post_shift[c] = requant.post_shift;
+    wide.mid_shift[c] = requant.mid_shift;
     panel.leaky |= requant.multiplier != requant.negative_multiplier;
 
     const std::int64_t product =

@@ -11,11 +11,19 @@
 namespace ferry::isa {
 
 /// Of this description. An overlay built from another version is refused.
-inline constexpr std::int64_t kVersion = 1;
+inline constexpr std::int64_t kVersion = 2;
 /// Width of the memory port. Regions start on a beat and hold whole beats.
 inline constexpr std::int64_t kBeatBytes = 64;
 /// Most products, or pooled values, in one sum.
 inline constexpr std::int64_t kMaxProducts = 65536;
+/// Neighbouring pixels that the row unit can read at once.
+inline constexpr std::int64_t kRowTaps = 3;
+/// Activation tables that the engine holds.
+inline constexpr std::int64_t kTableSlots = 2;
+/// Of one table. They are equally wide, and lie evenly around 0.
+inline constexpr std::int64_t kTableSegments = 512;
+/// A segment is 2 to this power wide.
+inline constexpr std::int64_t kSegmentBits = 10;
 /// A burst stays within an aligned block of this many beats, and so never crosses 4 KiB.
 inline constexpr std::int64_t kBurstBeats = 16;
 /// Most beats that the read port has asked for and not yet had.
@@ -44,6 +52,8 @@ inline constexpr std::int64_t kArrayLatency = 20;
 inline constexpr std::int64_t kAccumulatorLoop = 4;
 /// From a finished sum to its code.
 inline constexpr std::int64_t kRequantLatency = 8;
+/// What a `product` or `table` finish adds to requant_latency.
+inline constexpr std::int64_t kSeriesLatency = 7;
 
 /// What an instruction does. Any other value, 0 included, is a fault.
 enum class Opcode : std::uint8_t {
@@ -57,6 +67,10 @@ enum class Opcode : std::uint8_t {
   sum_pool = 4,
   /// Take each channel's largest value in a window.
   max_pool = 5,
+  /// Copy one activation table from the constants to a slot.
+  load_table = 6,
+  /// Sum each channel over a window, times its own weights.
+  depthwise = 7,
 };
 
 /// Empty for a value that has no name.
@@ -66,6 +80,26 @@ constexpr std::string_view name_of(Opcode value) {
   if (value == Opcode::convolve) return "convolve";
   if (value == Opcode::sum_pool) return "sum_pool";
   if (value == Opcode::max_pool) return "max_pool";
+  if (value == Opcode::load_table) return "load_table";
+  if (value == Opcode::depthwise) return "depthwise";
+  return {};
+}
+
+/// How a compute instruction turns sums into codes.
+enum class Finish : std::uint8_t {
+  /// Scale, with another slope below 0, and add the residual if there is one.
+  linear = 0,
+  /// Multiply by the residual, and scale.
+  product = 1,
+  /// Scale, look up an activation table, and scale again. There is no residual.
+  table = 2,
+};
+
+/// Empty for a value that has no name.
+constexpr std::string_view name_of(Finish value) {
+  if (value == Finish::linear) return "linear";
+  if (value == Finish::product) return "product";
+  if (value == Finish::table) return "table";
   return {};
 }
 
@@ -146,16 +180,17 @@ struct Loop {
   }
 };
 
-/// `load` and `store`: runs of words, strided in the region and end to end on the chip.
+/// `load`, `store` and `load_table`: runs of words, strided in the region and end to end on the chip.
 struct Transfer {
   static constexpr std::int64_t kBytes = 128;
 
   Opcode opcode{};
   Waits after{};
+  /// `load_table` reads the constants instead.
   Region region{};
   /// First word in the region.
   std::int64_t offset{};
-  /// First word in activation memory.
+  /// First word in activation memory, or in the tables'.
   std::int64_t address{};
   /// Length of a run, at least 1.
   std::int64_t words{};
@@ -229,7 +264,7 @@ struct Axis {
   }
 };
 
-/// `convolve`, `sum_pool` and `max_pool`: one tile of a layer, requantised.
+/// `convolve`, `depthwise`, `sum_pool` and `max_pool`: one tile of a layer, requantised.
 struct Compute {
   static constexpr std::int64_t kBytes = 128;
 
@@ -237,9 +272,9 @@ struct Compute {
   Waits after{};
   View input{};
   View output{};
-  /// Has the output's extent and lanes. Read only if `add_residual`.
+  /// Has the output's extent and lanes; a stride of 0 repeats it. Read only if `has_residual`.
   View residual{};
-  bool add_residual{};
+  bool has_residual{};
   /// At least 1.
   std::int64_t images{};
   Axis y{};
@@ -262,6 +297,14 @@ struct Compute {
   std::int64_t low{};
   /// Largest output code: at least `low`, and at most 255 for a narrow output.
   std::int64_t high{};
+  /// Read `row_taps` pixels at once. Not for `convolve`, or `max_pool` of wide codes.
+  bool three_taps{};
+  Finish finish{};
+  std::int64_t table_slot{};
+  /// Below its range the table goes on with slope 1, and not flat.
+  bool rises_below{};
+  /// The same above.
+  bool rises_above{};
 
   bool operator==(const Compute&) const = default;
 
@@ -272,7 +315,7 @@ struct Compute {
     visit(Field{"input", 80, 121, false}, self.input);
     visit(Field{"output", 201, 121, false}, self.output);
     visit(Field{"residual", 322, 121, false}, self.residual);
-    visit(Field{"add_residual", 443, 1, false}, self.add_residual);
+    visit(Field{"has_residual", 443, 1, false}, self.has_residual);
     visit(Field{"images", 444, 16, false}, self.images);
     visit(Field{"y", 460, 96, false}, self.y);
     visit(Field{"x", 556, 96, false}, self.x);
@@ -285,6 +328,11 @@ struct Compute {
     visit(Field{"residual_zero", 756, 16, false}, self.residual_zero);
     visit(Field{"low", 772, 16, false}, self.low);
     visit(Field{"high", 788, 16, false}, self.high);
+    visit(Field{"three_taps", 804, 1, false}, self.three_taps);
+    visit(Field{"finish", 805, 8, false}, self.finish);
+    visit(Field{"table_slot", 813, 1, false}, self.table_slot);
+    visit(Field{"rises_below", 814, 1, false}, self.rises_below);
+    visit(Field{"rises_above", 815, 1, false}, self.rises_above);
   }
 };
 
@@ -296,7 +344,7 @@ struct Requant {
   std::int64_t bias{};
   /// For values from 0 up.
   std::int64_t multiplier{};
-  /// For values below 0.
+  /// For values below 0. Unless the finish is `linear`, the second scale.
   std::int64_t negative_multiplier{};
   std::int64_t residual_multiplier{};
   /// Added after the last shift.
@@ -305,6 +353,8 @@ struct Requant {
   std::int64_t pre_shift{};
   /// After it; rounds to nearest, halves up.
   std::int64_t post_shift{};
+  /// Between the two multiplies of a `product` or `table`; rounds down.
+  std::int64_t mid_shift{};
 
   bool operator==(const Requant&) const = default;
 
@@ -317,6 +367,25 @@ struct Requant {
     visit(Field{"zero_point", 96, 16, false}, self.zero_point);
     visit(Field{"pre_shift", 112, 5, false}, self.pre_shift);
     visit(Field{"post_shift", 117, 5, false}, self.post_shift);
+    visit(Field{"mid_shift", 122, 5, false}, self.mid_shift);
+  }
+};
+
+/// One straight piece of an activation table. Every bit pattern is valid.
+struct TableSegment {
+  static constexpr std::int64_t kBytes = 4;
+
+  /// At its start.
+  std::int64_t value{};
+  /// From there to its end.
+  std::int64_t rise{};
+
+  bool operator==(const TableSegment&) const = default;
+
+  template <class Self, class Visitor>
+  static void for_each_field(Self& self, Visitor&& visit) {
+    visit(Field{"value", 0, 20, true}, self.value);
+    visit(Field{"rise", 20, 12, true}, self.rise);
   }
 };
 

@@ -7,13 +7,18 @@
 namespace ferry::isa {
 namespace {
 
+Lattice one_run(std::int64_t start, std::int64_t words) {
+  return {start, {{{words, 1}, {1, 0}, {1, 0}, {1, 0}}}};
+}
+
 Footprint footprint_of(const Transfer& op) {
   std::int64_t words = op.words;
   for (const Loop& loop : {op.inner, op.middle, op.outer}) {
     words = checked_multiply(words, loop.count);
   }
   const Access on_card{op.region, {op.offset, {{{op.words, 1}, op.inner, op.middle, op.outer}}}};
-  const Access on_chip{std::nullopt, {op.address, {{{words, 1}, {1, 0}, {1, 0}, {1, 0}}}}};
+  const Access on_chip{std::nullopt, one_run(op.address, words), op.opcode == Opcode::load_table};
+  if (on_chip.in_tables) return {{}, on_chip};  // Nothing writes the constants.
   return op.opcode == Opcode::load ? Footprint{{on_card}, on_chip} : Footprint{{on_chip}, on_card};
 }
 
@@ -30,8 +35,15 @@ Footprint footprint_of(const Compute& op, const EngineShape& shape) {
   };
   Footprint footprint{{access(op.input, blocks.input_words, op.y.inputs, op.x.inputs)},
                       access(op.output, blocks.output_words, op.y.outputs, op.x.outputs)};
-  if (op.add_residual) {
+  if (op.has_residual) {
     footprint.reads.push_back(access(op.residual, blocks.output_words, op.y.outputs, op.x.outputs));
+    for (Loop& loop : footprint.reads.back().words.loops) {
+      if (loop.stride == 0) loop.count = 1;
+    }
+  }
+  if (op.finish == Finish::table) {
+    const Transfer table = table_load(0, op.table_slot, shape);
+    footprint.reads.push_back({std::nullopt, one_run(table.address, table.words), true});
   }
   return footprint;
 }

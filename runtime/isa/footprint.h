@@ -47,8 +47,9 @@ struct Lattice {
 };
 
 struct Access {
-  std::optional<Region> region;  // Empty for activation memory.
+  std::optional<Region> region;  // Empty on the chip.
   Lattice words;
+  bool in_tables = false;  // And not in activation memory.
 };
 
 struct Footprint {

@@ -34,19 +34,22 @@ constexpr std::int64_t pixel_count(const Compute& op) {
 
 /// How a compute instruction combines the inputs of one output. Switch over it with no default, so
 /// that a new one does not compile until each implementation has it.
-enum class Reduction { weighted_sum, sum, largest };
+enum class Reduction { weighted_sum, own_weighted_sum, sum, largest };
 
 /// Nothing for an opcode that computes nothing, or is none at all.
 constexpr std::optional<Reduction> reduction_for(Opcode opcode) {
   switch (opcode) {
     case Opcode::convolve:
       return Reduction::weighted_sum;
+    case Opcode::depthwise:
+      return Reduction::own_weighted_sum;
     case Opcode::sum_pool:
       return Reduction::sum;
     case Opcode::max_pool:
       return Reduction::largest;
     case Opcode::load:
     case Opcode::store:
+    case Opcode::load_table:
       break;
   }
   return std::nullopt;
@@ -58,27 +61,73 @@ inline Reduction reduction_of(const Compute& op) {
   fail(ErrorCode::invalid_data, "the opcode {} is no computation", static_cast<int>(op.opcode));
 }
 
+inline constexpr std::int64_t kTableBytes = kTableSegments * TableSegment::kBytes;
+
+/// Of a table's inputs and outputs, as the compiler uses them. So a table covers -16 to 16.
+inline constexpr int kTableFractionBits = 14;
+
+/// A table covers the fixed-point numbers in [-kTableReach, kTableReach).
+inline constexpr std::int64_t kTableReach = kTableSegments / 2 << kSegmentBits;
+
+/// The widest window that `three_taps` takes.
+inline constexpr std::int64_t kMostThreeTaps = 255;
+
+constexpr bool has_weights(const Compute& op) {
+  return op.opcode == Opcode::convolve || op.opcode == Opcode::depthwise;
+}
+
+constexpr std::int64_t taps_at_once(const Compute& op) { return op.three_taps ? kRowTaps : 1; }
+
+/// How many times an instruction goes over its pixels, for each block.
+constexpr std::int64_t pass_count(const Compute& op) {
+  return op.y.taps * divide_up(op.x.taps, taps_at_once(op)) *
+         (op.opcode == Opcode::convolve ? op.input_words : 1);
+}
+
 /// How a compute instruction divides into blocks, and its weight stream with it. Lanes are counted
 /// from the start of the first output word.
 struct Blocks {
   constexpr Blocks(const Compute& op, const EngineShape& shape)
       : first(op.first_lane / shape.columns),
         count(divide_up(op.first_lane + op.channels, shape.columns) - first),
-        tiles(op.opcode == Opcode::convolve ? op.y.taps * op.x.taps * op.input_words : 0),
+        tiles(has_weights(op) ? pass_count(op) : 0),
+        tile_bytes(op.opcode == Opcode::depthwise ? std::max(4 * shape.columns, kBeatBytes)
+                                                  : shape.lanes * shape.columns),
         header_bytes(shape.columns * Requant::kBytes),
-        bytes(header_bytes + tiles * shape.lanes * shape.columns),
+        bytes(header_bytes + tiles * tile_bytes),
         output_words(divide_up(op.first_lane + op.channels, shape.lanes)),
-        input_words(tiles > 0 ? divide_up(count, op.group_blocks) * op.input_words : output_words) {
-  }
+        input_words(op.opcode == Opcode::convolve
+                        ? divide_up(count, op.group_blocks) * op.input_words
+                        : output_words) {}
 
   std::int64_t first;  // The first block starts at lane first * columns.
   std::int64_t count;
   std::int64_t tiles;         // Of one block.
+  std::int64_t tile_bytes;    // The weights of one pass.
   std::int64_t header_bytes;  // One block's Requant records.
   std::int64_t bytes;         // One block's records and tiles.
   std::int64_t output_words;  // Words of channels, of all blocks together.
   std::int64_t input_words;
 };
+
+/// Where a `depthwise` block's tiles hold the weight of a tap for its first column.
+constexpr std::int64_t depthwise_offset(const Compute& op, const EngineShape& shape,
+                                        std::int64_t ty, std::int64_t tx) {
+  const std::int64_t pass = ty * divide_up(op.x.taps, taps_at_once(op)) + tx / taps_at_once(op);
+  return pass * Blocks(op, shape).tile_bytes + tx % taps_at_once(op) * shape.columns;
+}
+
+/// The instruction that copies the table at byte `offset` of the constants to `slot`.
+constexpr Transfer table_load(std::int64_t offset, std::int64_t slot, const EngineShape& shape) {
+  const std::int64_t words = kTableBytes / shape.lanes;
+  return {.opcode = Opcode::load_table,
+          .offset = offset / shape.lanes,
+          .address = slot * words,
+          .words = words,
+          .inner = {.count = 1},
+          .middle = {.count = 1},
+          .outer = {.count = 1}};
+}
 
 /// Calls visit(word in the region, word on the chip) for the start of each run of a transfer.
 template <class Visitor>

@@ -8,12 +8,12 @@ namespace ferry::isa {
 Queue queue_of(const Instruction& instruction) {
   const auto* transfer = std::get_if<Transfer>(&instruction);
   if (transfer == nullptr) return &Waits::computes;
-  return transfer->opcode == Opcode::load ? &Waits::loads : &Waits::stores;
+  return transfer->opcode == Opcode::store ? &Waits::stores : &Waits::loads;
 }
 
 template <class Visitor>
 void Hazards::for_each_history(const Access& access, const Visitor& visit) {
-  Memory& memory = memories_[access.region];
+  Memory& memory = access.in_tables ? tables_ : memories_[access.region];
   memory.try_emplace(0);
   const auto split_at = [&](std::int64_t word) {
     return memory.try_emplace(word, std::prev(memory.upper_bound(word))->second).first;

@@ -36,6 +36,7 @@ class Hazards {
   void for_each_history(const Access& access, const Visitor& visit);
 
   std::map<std::optional<Region>, Memory> memories_;
+  Memory tables_;
   Waits issued_;
 };
 

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "base/fail.h"
+#include "isa/geometry.h"
 
 namespace ferry::isa {
 namespace {
@@ -81,7 +82,7 @@ template <Record T>
 std::string describe(const T& record) {
   std::string text;
   T::for_each_field(record, [&]<class Member>(const Field& field, const Member& member) {
-    if (!std::is_enum_v<Member> && member == Member{}) return;
+    if (!std::is_same_v<Member, Region> && member == Member{}) return;
     if (!text.empty()) text += ' ';
     if constexpr (Record<Member>) {
       text += fmt::format("{}({})", field.name, describe(member));
@@ -127,6 +128,10 @@ std::vector<std::uint8_t> encode(std::span<const Instruction> instructions) {
 
 void encode(const Requant& requant, std::span<std::uint8_t> bytes) { write_record(requant, bytes); }
 
+void encode(const TableSegment& segment, std::span<std::uint8_t> bytes) {
+  write_record(segment, bytes);
+}
+
 void encode(const Status& status, std::span<std::uint8_t> bytes) { write_record(status, bytes); }
 
 std::vector<Instruction> decode_instructions(std::span<const std::uint8_t> code) {
@@ -137,7 +142,7 @@ std::vector<Instruction> decode_instructions(std::span<const std::uint8_t> code)
       fail(ErrorCode::invalid_data, "instruction {}: {} is not an opcode", instructions.size(),
            code.front());
     }
-    if (opcode == Opcode::load || opcode == Opcode::store) {
+    if (!reduction_for(opcode)) {
       instructions.emplace_back(read_record<Transfer>(code));
     } else {
       instructions.emplace_back(read_record<Compute>(code));
@@ -147,6 +152,10 @@ std::vector<Instruction> decode_instructions(std::span<const std::uint8_t> code)
 }
 
 Requant decode_requant(std::span<const std::uint8_t> bytes) { return read_record<Requant>(bytes); }
+
+TableSegment decode_segment(std::span<const std::uint8_t> bytes) {
+  return read_record<TableSegment>(bytes);
+}
 
 Status decode_status(std::span<const std::uint8_t> bytes) { return read_record<Status>(bytes); }
 

@@ -60,11 +60,13 @@ void check_shape(const EngineShape& shape);
 /// Throws if a value does not fit its field.
 std::vector<std::uint8_t> encode(std::span<const Instruction> instructions);
 void encode(const Requant& requant, std::span<std::uint8_t> bytes);
+void encode(const TableSegment& segment, std::span<std::uint8_t> bytes);
 void encode(const Status& status, std::span<std::uint8_t> bytes);
 
 /// Throws if `code` is not whole instructions with known opcodes.
 std::vector<Instruction> decode_instructions(std::span<const std::uint8_t> code);
 Requant decode_requant(std::span<const std::uint8_t> bytes);
+TableSegment decode_segment(std::span<const std::uint8_t> bytes);
 Status decode_status(std::span<const std::uint8_t> bytes);
 
 /// One line, leaving out the fields that are zero.

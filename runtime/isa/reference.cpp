@@ -15,16 +15,38 @@ struct Pixel {
   std::int64_t x;
 };
 
+int weight_of(std::uint8_t byte) { return std::max<int>(-127, static_cast<std::int8_t>(byte)); }
+
+std::int64_t saturate(std::int64_t value, int bits) {
+  const std::int64_t limit = std::int64_t{1} << (bits - 1);
+  return std::clamp(value, -limit, limit - 1);
+}
+
+std::int64_t look_up(const Compute& op, std::span<const std::uint8_t> table, std::int64_t x) {
+  const std::int64_t inside = std::clamp(x, -kTableReach, kTableReach - 1);
+  const std::int64_t index = (inside + kTableReach) >> kSegmentBits;
+  const std::int64_t fraction = inside & ((1 << kSegmentBits) - 1);
+  const TableSegment segment = decode_segment(table.subspan(index * TableSegment::kBytes));
+  const bool rises = x < 0 ? op.rises_below : op.rises_above;
+  return segment.value + (segment.rise * fraction >> kSegmentBits) + (rises ? x - inside : 0);
+}
+
 class Machine {
  public:
   Machine(const EngineShape& shape, std::span<const std::uint8_t> constants, const Regions& regions)
       : shape_(shape),
         constants_(constants),
         regions_(regions),
-        memory_(shape.activation_words * shape.lanes) {}
+        memory_(shape.activation_words * shape.lanes),
+        tables_(kTableSlots * kTableBytes) {}
 
   void operator()(const Transfer& op) {
     const std::int64_t bytes = op.words * shape_.lanes;
+    if (op.opcode == Opcode::load_table) {
+      std::copy_n(&constants_[op.offset * shape_.lanes], bytes,
+                  &tables_[op.address * shape_.lanes]);
+      return;
+    }
     for_each_run(op, [&](std::int64_t offset, std::int64_t address) {
       const auto on_chip = memory_.begin() + address * shape_.lanes;
       if (op.opcode == Opcode::load) {
@@ -37,6 +59,7 @@ class Machine {
 
   void operator()(const Compute& op) {
     const Blocks blocks(op, shape_);
+    const auto table = std::span(tables_).subspan(op.table_slot * kTableBytes, kTableBytes);
     const std::int64_t end = op.first_lane + op.channels;
     for (std::int64_t lane = op.first_lane; lane < end; ++lane) {
       const std::int64_t block = lane / shape_.columns - blocks.first;
@@ -47,8 +70,8 @@ class Machine {
       for_each_output(op, [&](const Pixel& pixel) {
         const std::int64_t sum =
             reduce(op, pixel, lane, block, stream.subspan(blocks.header_bytes));
-        const std::int64_t residual = op.add_residual ? read(op.residual, pixel, lane) : 0;
-        write(op.output, pixel, lane, requantize(op, requant, sum, residual));
+        const std::int64_t residual = op.has_residual ? read(op.residual, pixel, lane) : 0;
+        write(op.output, pixel, lane, requantize(op, requant, sum, residual, table));
       });
     }
     for (std::int64_t lane = end; lane % shape_.lanes != 0; ++lane) {
@@ -63,6 +86,15 @@ class Machine {
     switch (reduction_of(op)) {
       case Reduction::weighted_sum:
         result = convolve(op, output, block, tiles.subspan(lane % shape_.columns));
+        break;
+      case Reduction::own_weighted_sum:
+        for_each_tap(op, output, [&, tap = std::int64_t{0}](const Pixel& input) mutable {
+          const std::int64_t offset =
+              depthwise_offset(op, shape_, tap / op.x.taps, tap % op.x.taps);
+          result +=
+              centred_input(op, input, lane) * weight_of(tiles[offset + lane % shape_.columns]);
+          ++tap;
+        });
         break;
       case Reduction::sum:
         for_each_tap(op, output, [&](const Pixel& tap) { result += centred_input(op, tap, lane); });
@@ -86,9 +118,7 @@ class Machine {
     std::int64_t row = 0;
     for_each_tap(op, output, [&](const Pixel& input) {
       for (std::int64_t lane = first_lane; lane < first_lane + depth; ++lane, ++row) {
-        const int weight =
-            std::max<int>(-127, static_cast<std::int8_t>(weights[row * shape_.columns]));
-        sum += centred_input(op, input, lane) * weight;
+        sum += centred_input(op, input, lane) * weight_of(weights[row * shape_.columns]);
       }
     });
     return sum;
@@ -111,7 +141,7 @@ class Machine {
   }
 
   template <class Visitor>
-  static void for_each_tap(const Compute& op, const Pixel& output, const Visitor& visit) {
+  static void for_each_tap(const Compute& op, const Pixel& output, Visitor visit) {
     for (std::int64_t ty = 0; ty < op.y.taps; ++ty) {
       for (std::int64_t tx = 0; tx < op.x.taps; ++tx) {
         visit(Pixel{output.image, input_of(op.y, output.y, ty), input_of(op.x, output.x, tx)});
@@ -139,16 +169,32 @@ class Machine {
   std::span<const std::uint8_t> constants_;
   Regions regions_;
   std::vector<std::uint8_t> memory_;
+  std::vector<std::uint8_t> tables_;
 };
 
 }  // namespace
 
 std::int64_t requantize(const Compute& op, const Requant& requant, std::int64_t sum,
-                        std::int64_t residual) {
-  const std::int64_t limit = op.output.wide ? 1 << 23 : 1 << 15;
-  const std::int64_t t = std::clamp((sum + requant.bias) >> requant.pre_shift, -limit, limit - 1);
-  std::int64_t v = t * (t < 0 ? requant.negative_multiplier : requant.multiplier);
-  if (op.add_residual) v += (residual - op.residual_zero) * requant.residual_multiplier;
+                        std::int64_t residual, std::span<const std::uint8_t> table) {
+  const std::int64_t t =
+      saturate((sum + requant.bias) >> requant.pre_shift, op.output.wide ? 24 : 16);
+  const std::int64_t r = op.has_residual ? residual - op.residual_zero : 0;
+  const auto times = [&](std::int64_t factor) {
+    return saturate(t * factor >> requant.mid_shift, 24);
+  };
+  std::int64_t v = 0;
+  switch (op.finish) {
+    case Finish::linear:
+      v = t * (t < 0 ? requant.negative_multiplier : requant.multiplier) +
+          r * requant.residual_multiplier;
+      break;
+    case Finish::product:
+      v = times(r) * requant.negative_multiplier;
+      break;
+    case Finish::table:
+      v = look_up(op, table, times(requant.multiplier)) * requant.negative_multiplier;
+      break;
+  }
   const std::int64_t half = (std::int64_t{1} << requant.post_shift) >> 1;
   return std::clamp(((v + half) >> requant.post_shift) + requant.zero_point, op.low, op.high);
 }

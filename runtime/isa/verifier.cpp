@@ -17,7 +17,10 @@ void require(bool holds, std::string_view otherwise) {
 class Verifier {
  public:
   Verifier(const RegionSizes& sizes, const EngineShape& shape)
-      : sizes_(sizes), shape_(shape), written_(shape.activation_words) {}
+      : sizes_(sizes),
+        shape_(shape),
+        written_(shape.activation_words),
+        tables_written_(kTableSlots * kTableBytes / shape.lanes) {}
 
   void check(const Instruction& instruction) {
     encode({&instruction, 1});  // Bounds every field, which the arithmetic below relies on.
@@ -32,7 +35,16 @@ class Verifier {
   }
 
  private:
-  static void check_fields(const Transfer& op) {
+  void check_fields(const Transfer& op) const {
+    if (op.opcode == Opcode::load_table) {
+      Transfer whole =
+          table_load(op.offset * shape_.lanes, op.address * shape_.lanes / kTableBytes, shape_);
+      whole.after = op.after;
+      require(op == whole, "it does not load one whole table to one slot");
+      require(op.offset * shape_.lanes + kTableBytes <= sizes_.constants,
+              "the table runs past the constants");
+      return;
+    }
     require(op.opcode == Opcode::load || op.opcode == Opcode::store, "the opcode is no transfer");
     require(!name_of(op.region).empty(), "there is no such region");
     require(op.opcode == Opcode::load || op.region != Region::input, "the input is read only");
@@ -52,6 +64,15 @@ class Verifier {
     require(op.low <= op.high && (op.output.wide || op.high <= 0xff), "the clamp is out of range");
     require(op.y.taps * op.x.taps * (convolves ? op.input_words * shape_.lanes : 1) <= kMaxProducts,
             "a sum has too many terms");
+    require(!name_of(op.finish).empty(), "there is no such finish");
+    require(op.finish == Finish::linear || op.has_residual == (op.finish == Finish::product),
+            "the residual does not suit the finish");
+    if (op.three_taps) {
+      require(!convolves && !(op.opcode == Opcode::max_pool && op.input.wide),
+              "this opcode cannot take three taps at once");
+      require(op.x.dilation == 1 && op.input.pixel_stride == 1 && op.x.taps <= kMostThreeTaps,
+              "the taps to take at once are not a short run of words");
+    }
 
     const Blocks blocks(op, shape_);
     require(op.weights * kBeatBytes + blocks.count * blocks.bytes <= sizes_.constants,
@@ -63,37 +84,45 @@ class Verifier {
   void check_bounds(const Access& access) const {
     const std::int64_t end = access.words.span().end;
     const std::int64_t words =
-        access.region ? sizes_.of(*access.region) / shape_.lanes : shape_.activation_words;
+        access.region ? sizes_.of(*access.region) / shape_.lanes : std::ssize(written(access));
     if (end > words) {
       fail(ErrorCode::invalid_data, "word {} is outside the {} words of {}", end - 1, words,
-           access.region ? name_of(*access.region) : "activation memory");
+           access.region      ? name_of(*access.region)
+           : access.in_tables ? "the tables"
+                              : "activation memory");
     }
     require(access.region || access.words.is_nested(), "a view holds some word twice");
   }
 
   void check_output(const Compute& op, const Footprint& footprint) const {
     for (const Access& read : footprint.reads) {
-      require(!read.words.span().overlaps(footprint.write.words.span()),
+      require(read.in_tables || !read.words.span().overlaps(footprint.write.words.span()),
               "the output overlaps what is read");
     }
     if (op.first_lane == 0) return;
-    Lattice first_words = footprint.write.words;
-    first_words.loops.back().count = planes_per_word(op.output.wide);
+    Access first_words = footprint.write;
+    first_words.words.loops.back().count = planes_per_word(op.output.wide);
     require_written(first_words);
   }
 
   void check_definitions(const Footprint& footprint) {
     for (const Access& read : footprint.reads) {
-      if (!read.region) require_written(read.words);
+      if (!read.region) require_written(read);
     }
     if (footprint.write.region) return;
-    footprint.write.words.for_each_word([&](std::int64_t word) { written_[word] = 1; });
+    std::vector<std::uint8_t>& flags = footprint.write.in_tables ? tables_written_ : written_;
+    footprint.write.words.for_each_word([&](std::int64_t word) { flags[word] = 1; });
   }
 
-  void require_written(const Lattice& words) const {
-    words.for_each_word([&](std::int64_t word) {
-      if (written_[word] != 0) return;
-      fail(ErrorCode::invalid_data, "word {} is used before it is written", word);
+  [[nodiscard]] const std::vector<std::uint8_t>& written(const Access& access) const {
+    return access.in_tables ? tables_written_ : written_;
+  }
+
+  void require_written(const Access& access) const {
+    access.words.for_each_word([&, &flags = written(access)](std::int64_t word) {
+      if (flags[word] != 0) return;
+      fail(ErrorCode::invalid_data, "{}word {} is used before it is written",
+           access.in_tables ? "table " : "", word);
     });
   }
 
@@ -110,6 +139,7 @@ class Verifier {
   RegionSizes sizes_;
   EngineShape shape_;
   std::vector<std::uint8_t> written_;
+  std::vector<std::uint8_t> tables_written_;
   Hazards hazards_;
 };
 

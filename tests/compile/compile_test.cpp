@@ -228,7 +228,7 @@ TEST(Requant, FixedPointStaysWithinAStepOfRealArithmetic) {
   Builder b;
   const auto any = [&](float low, float high) -> double { return b.uniform(1, low, high)[0]; };
   for (int trial = 0; trial < 20000; ++trial) {
-    const isa::Compute op{.add_residual = true, .residual_zero = b.between(0, 255), .high = 255};
+    const isa::Compute op{.has_residual = true, .residual_zero = b.between(0, 255), .high = 255};
     const compile::Rescaling real{std::exp2(any(-22, 3)),
                                   b.between(-9999, 9999),
                                   any(-100, 100),

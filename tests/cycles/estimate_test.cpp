@@ -56,7 +56,7 @@ TEST(Estimate, PoolingAndWideCodes) {
   Compute wide = dense_layer(kShape, 18, 1, 4, 4);
   wide.input_words = 2;
   wide.channels /= 2;
-  wide.add_residual = true;
+  wide.has_residual = true;
   std::vector<Instruction> instructions{load(0, 2600), pool};
   for (View* view : {&wide.residual, &wide.output, &wide.input}) {
     view->wide = true;

@@ -90,7 +90,7 @@ TEST(Reference, ConvolvesAsWorkedByHand) {
 }
 
 TEST(Reference, SaturatesBeforeTheResidualIsAdded) {
-  Compute op{.add_residual = true, .residual_zero = 200, .high = 255};
+  Compute op{.has_residual = true, .residual_zero = 200, .high = 255};
   const Requant requant{.multiplier = 1, .residual_multiplier = 256, .post_shift = 8};
   EXPECT_EQ(requantize(op, requant, 1'000'000, 100), 28);  // (32767 - 25600) / 256
   op.output.wide = true;

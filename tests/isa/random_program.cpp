@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <random>
+#include <utility>
 
 #include "isa/geometry.h"
 #include "isa/hazards.h"
@@ -65,7 +66,9 @@ class Generator {
     add_weights(op);
 
     const Footprint footprint = footprint_of(op, shape_);
-    for (const Access& read : footprint.reads) load(read.words.span());
+    for (const Access& read : footprint.reads) {
+      read.in_tables ? load_table(op.table_slot) : load(read.words.span());
+    }
     const Span written = footprint.write.words.span();
     load(written);  // Shows any write to the gaps of a strided output, or to the kept lanes.
     job_.program.instructions.emplace_back(op);
@@ -84,14 +87,25 @@ class Generator {
 
   Compute random_compute() {
     Compute op;
-    op.opcode = one_in(3) ? (one_in(2) ? Opcode::sum_pool : Opcode::max_pool) : Opcode::convolve;
+    constexpr std::array kByLane = {Opcode::sum_pool, Opcode::max_pool, Opcode::depthwise};
+    op.opcode = one_in(2) ? kByLane.at(between(0, 2)) : Opcode::convolve;
     op.input.wide = one_in(4);
     op.output.wide = one_in(4);
     op.residual.wide = one_in(4);
-    op.add_residual = one_in(2);
+    op.has_residual = one_in(2);
+    if (one_in(3)) op.finish = op.has_residual ? Finish::product : Finish::table;
+    op.table_slot = between(0, kTableSlots - 1);
+    op.rises_below = one_in(2);
+    op.rises_above = one_in(2);
     op.images = one_in(3) ? between(2, 3) : 1;
     op.y = random_axis(7);
     op.x = random_axis(one_in(4) ? 40 : 9);
+    if (op.opcode != Opcode::convolve && !(op.opcode == Opcode::max_pool && op.input.wide) &&
+        !one_in(3)) {
+      op.three_taps = true;
+      op.x.taps = between(1, 7);
+      op.x.dilation = 1;
+    }
     op.first_lane = one_in(4) ? between(0, shape_.lanes - 1) : 0;
     op.channels = one_in(2) ? shape_.lanes * between(1, 2) : between(1, 3 * shape_.lanes);
     op.input_words = between(1, 3);
@@ -126,9 +140,11 @@ class Generator {
       view.address = slot + between(0, 7);
       return size + 24 <= slot_words_;
     };
-    return place(op.input, slots[0], blocks.input_words, op.y.inputs, op.x.inputs) &&
-           place(op.output, slots[1], blocks.output_words, op.y.outputs, op.x.outputs) &&
-           place(op.residual, slots[2], blocks.output_words, op.y.outputs, op.x.outputs);
+    const bool fit = place(op.input, slots[0], blocks.input_words, op.y.inputs, op.x.inputs) &&
+                     place(op.output, slots[1], blocks.output_words, op.y.outputs, op.x.outputs) &&
+                     place(op.residual, slots[2], blocks.output_words, op.y.outputs, op.x.outputs);
+    if (one_in(4)) op.residual.pixel_stride = op.residual.row_stride = 0;
+    return fit && (!op.three_taps || op.input.pixel_stride == 1);
   }
 
   Requant extreme_requant() {
@@ -137,6 +153,7 @@ class Generator {
             any_signed(16),
             any_signed(24),
             between(0, one_in(2) ? 0xff : 0xffff),
+            between(0, 31),
             between(0, 31),
             between(0, 31)};
   }
@@ -154,6 +171,16 @@ class Generator {
     const std::int64_t residual_bits = kept_bits + 13 - (op.residual.wide ? 16 : 8);
     requant.residual_multiplier = between(0, (1 << std::min<std::int64_t>(residual_bits, 23)) - 1);
     requant.zero_point = between(0, (1 << output_bits) - 1) / 2 + (1 << output_bits) / 4;
+    if (op.finish == Finish::linear) return requant;
+
+    // The first product spreads a little past the table's ends.
+    const std::int64_t first_bits = kept_bits + (op.finish == Finish::table ? 15
+                                                 : op.residual.wide         ? 16
+                                                                            : 8);
+    const std::int64_t middle_bits = std::min<std::int64_t>(first_bits, 21);
+    requant.mid_shift = first_bits - middle_bits;
+    requant.negative_multiplier = between(-(1 << 15), (1 << 15) - 1);
+    requant.post_shift = middle_bits + 14 - output_bits;
     return requant;
   }
 
@@ -163,17 +190,23 @@ class Generator {
     job_.constants.resize(op.weights * kBeatBytes + blocks.count * blocks.bytes);
 
     enum Style { dense, extreme, sparse, diagonal };
-    const Style style = one_in(2) ? dense : static_cast<Style>(between(extreme, diagonal));
+    const Style style = one_in(2) || op.opcode == Opcode::depthwise
+                            ? dense
+                            : static_cast<Style>(between(extreme, diagonal));
     const std::int64_t used_lanes = style == sparse ? between(0, shape_.lanes) : shape_.lanes;
     const std::int64_t terms = op.opcode == Opcode::max_pool ? 1 : op.y.taps * op.x.taps;
-    const std::int64_t depth =
-        blocks.tiles == 0 ? 1 : 4096 * (style == diagonal ? 1 : op.input_words * shape_.lanes);
+    const std::int64_t depth = blocks.tiles == 0
+                                   ? 1
+                                   : 4096 * (style == diagonal || op.opcode == Opcode::depthwise
+                                                 ? 1
+                                                 : op.input_words * shape_.lanes);
     const std::int64_t sum_bits =
         (op.input.wide ? 16 : 8) +
         static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(terms * depth))) / 2;
     const bool wild = one_in(5);
     const bool leaky = one_in(3);
-    const bool copies = op.opcode != Opcode::convolve && !op.input.wide && one_in(2);
+    const bool copies =
+        !has_weights(op) && op.finish == Finish::linear && !op.input.wide && one_in(2);
 
     std::uint8_t* next = job_.constants.data() + op.weights * kBeatBytes;
     for (std::int64_t block = blocks.first; block < blocks.first + blocks.count; ++block) {
@@ -184,7 +217,7 @@ class Generator {
                         : lifelike_requant(op, sum_bits, leaky),
                {next, Requant::kBytes});
       }
-      for (std::int64_t row = 0; row < blocks.tiles * shape_.lanes; ++row) {
+      for (std::int64_t row = 0; row < blocks.tiles * blocks.tile_bytes / shape_.columns; ++row) {
         for (std::int64_t column = 0; column < shape_.columns; ++column, ++next) {
           const std::int64_t lane = row % shape_.lanes;
           const bool on_diagonal = lane == (block * shape_.columns + column) % shape_.lanes;
@@ -223,6 +256,13 @@ class Generator {
                 std::min(scratch_words_, span.end - span.begin)));
   }
 
+  /// A slot that is already full is sometimes used as it is.
+  void load_table(std::int64_t slot) {
+    if (std::exchange(has_table_.at(slot), true) && one_in(2)) return;
+    job_.program.instructions.emplace_back(table_load(std::ssize(job_.constants), slot, shape_));
+    for (std::int64_t i = 0; i < kTableBytes; ++i) job_.constants.push_back(between(0, 255));
+  }
+
   void store(const Span& span) {
     // The load before it reached this far, and the output must be whole beats.
     const std::int64_t words = round_up(span.end - span.begin, 4);
@@ -248,6 +288,7 @@ class Generator {
   std::int64_t slot_words_;
   std::mt19937_64 random_;
   RandomJob job_;
+  std::array<bool, kTableSlots> has_table_{};
   std::int64_t output_words_ = 0;
   std::int64_t scratch_words_ = 0;
 };

@@ -51,7 +51,7 @@ class Faults : public ::testing::TestWithParam<rtl::MemoryTiming> {
   }
 
   void SetUp() override {
-    layer.add_residual = true;
+    layer.has_residual = true;
     layer.after.loads = 1;
     store.after.computes = 1;
   }
@@ -73,7 +73,7 @@ TEST_P(Faults, TheLastWordOfEverythingIsInRange) {
 }
 
 TEST_P(Faults, UnknownOpcodes) {
-  for (const std::uint8_t opcode : {0, 6, 0x81, 0xff}) {
+  for (const std::uint8_t opcode : {0, 8, 0x81, 0xff}) {
     prepare();
     bench.buffer(Argument::program)[2 * kInstructionBytes] = opcode;
     expect_fault(Fault::bad_instruction, 2);
@@ -97,6 +97,16 @@ TEST_P(Faults, FieldsOutOfRange) {
   expect_fault_with(layer.first_lane, kShape.lanes, Fault::bad_instruction, 1);
   expect_fault_with(layer.high, 0x100, Fault::bad_instruction, 1);
   expect_fault_with(layer.low, 0x100, Fault::bad_instruction, 1);
+  expect_fault_with(layer.finish, Finish{3}, Fault::bad_instruction, 1);
+  expect_fault_with(layer.finish, Finish::table, Fault::bad_instruction, 1);
+  expect_fault_with(layer.three_taps, true, Fault::bad_instruction, 1);
+}
+
+TEST_P(Faults, ATableOutsideItsSlotsOrTheConstants) {
+  load = table_load(kRegionBytes - kTableBytes, kTableSlots - 1, kShape);
+  expect_fault_with(load.offset, load.offset, Fault::none, 0);
+  expect_fault_with(load.offset, load.offset + 1, Fault::stray_access, 0);
+  expect_fault_with(load.address, load.address + 1, Fault::stray_access, 0);
 }
 
 TEST_P(Faults, ASumWithTooManyTerms) {

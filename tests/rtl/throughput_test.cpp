@@ -34,7 +34,7 @@ TEST(Throughput, ChunksHaveNoGaps) {
 TEST(Throughput, AResidualIsFreeInEveryBank) {
   for (std::int64_t shift = 0; shift < 4; ++shift) {
     Compute layer = dense_layer(kSmallShape, 14, 1, 1, 8);
-    layer.add_residual = true;
+    layer.has_residual = true;
     layer.output.address += shift;
     EXPECT_EQ(idle_cycles(layer), kDrain) << shift;
   }
@@ -42,7 +42,7 @@ TEST(Throughput, AResidualIsFreeInEveryBank) {
 
 TEST(Throughput, TransfersHideBehindALayerThatUsesEveryPort) {
   Compute layer = dense_layer(kSmallShape, 20, 1, 1, 10);
-  layer.add_residual = true;
+  layer.has_residual = true;
   Transfer load = transfer(Opcode::load, Region::input, 0, 10'000, 2000);
   Transfer store = transfer(Opcode::store, Region::output, 0, 13'000, 2000);
   load.after.computes = store.after.computes = 1;

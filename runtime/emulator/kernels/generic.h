@@ -31,6 +31,7 @@ class Generic {
                     .copy_largest = copy_largest,
                     .requantize = requantize,
                     .requantize_split = requantize_split,
+                    .requantize_series = requantize_series,
                     .requantize_wide = requantize_wide};
     if constexpr (Isa::kProducts == Products::saturating_pairs) {
       kernels.convolve = Isa::convolve;
@@ -299,6 +300,70 @@ class Generic {
     }
   }
 
+  /// `fetch` gives the segments at some indexes. It works on vectors and on single numbers.
+  template <class T, class Fetch>
+  [[gnu::always_inline]] static T look_up(const Series& series, T x, const Fetch& fetch) {
+    constexpr int kSpare = 32 - kSegmentValueBits;
+    const T inside = clamp(x, T{} - kTableEnd, T{} + (kTableEnd - 1));
+    const T segment = fetch((inside + kTableEnd) >> kSegmentWidthBits);
+    const T value = segment << kSpare >> kSpare;
+    const T rise = (segment >> kSegmentValueBits) * (inside & ((1 << kSegmentWidthBits) - 1));
+    const T beyond = clamp(x - inside, T{} - (series.rises_below ? 1 << 24 : 0),
+                           T{} + (series.rises_above ? 1 << 24 : 0));
+    return value + (rise >> kSegmentWidthBits) + beyond;
+  }
+
+  static void requantize_series(const SplitRequants& requants, const Sums& low,
+                                const std::int32_t* high, const Scatter& shared) {
+    const Scatter to = shared;
+    const Series series = *to.series;
+    const Requants<std::int32_t>& it = requants.upper;
+    const auto fetch = [&](Ints indexes) {
+      Ints segments{};
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) segments[i] = series.table[indexes[i]];
+      return segments;
+    };
+    const LaneWriter write(to);
+    const Bytes least = Bytes{} + static_cast<std::uint8_t>(to.low);
+    const Bytes most = Bytes{} + static_cast<std::uint8_t>(to.high);
+    for (int pixel = 0; pixel < to.pixels; ++pixel) {
+      Ints codes[kPanelVectors] = {};
+#pragma GCC unroll 4
+      for (int v = 0; v < kPanelVectors; ++v) {
+        const std::int64_t lane = v * kLanes;
+        if (lane >= to.end_lane) continue;
+        const auto field = [lane](const std::int32_t* row) { return load<Ints>(row + lane); };
+        Words sums = load<Words>(&low[pixel * kPanel + lane]) + Words(field(it.bias));
+        if (high != nullptr) sums += load<Words>(&high[pixel * kPanel + lane]) << 8;
+        const Ints t = clamp(Ints(sums) >> field(it.pre_shift), Ints{} - 32768, Ints{} + 32767);
+        const Ints factor = series.table != nullptr
+                                ? field(it.multiplier)
+                                : Isa::widen(to.residual + to.residual_offsets[pixel] + lane) -
+                                      series.residual_zero;
+        Ints y =
+            clamp(t * factor >> field(it.mid_shift), Ints{} - (1 << 23), Ints{} + ((1 << 23) - 1));
+        if (series.table != nullptr) y = look_up(series, y, fetch);
+        const Ints scale = field(it.negative_multiplier);
+        const Ints upper = (y >> kSplitBit) * scale + field(it.offset);
+        const Ints lower = (y & ((1 << kSplitBit) - 1)) * scale + field(requants.lower_offset);
+        codes[v] = (upper + (lower >> kSplitBit)) >> field(it.post_shift);
+      }
+      write(to.memory + to.offsets[pixel], clamp(Isa::narrow(codes), least, most));
+    }
+  }
+
+  /// What is left to scale by negative_multiplier.
+  static std::int64_t in_series(const Series& series, const Requants<std::int64_t>& requants, int c,
+                                std::int64_t t, std::int32_t residual) {
+    const std::int64_t factor =
+        series.table != nullptr ? requants.multiplier[c] : residual - series.residual_zero;
+    const auto x = static_cast<std::int32_t>(
+        clamp<std::int64_t>(t * factor >> requants.mid_shift[c], -(1 << 23), (1 << 23) - 1));
+    if (series.table == nullptr) return x;
+    return look_up(series, x, [&](std::int32_t index) { return series.table[index]; });
+  }
+
   static void requantize_wide(const Requants<std::int64_t>& requants, const Sums& low,
                               const std::int32_t* high, const Scatter& to) {
     const LaneWriter write(to);
@@ -319,9 +384,15 @@ class Generic {
           residuals[c] = from[c] + weight * from[c + to.residual_high_bytes];
       }
       std::uint8_t low_bytes[kPanel], high_bytes[kPanel];
+      for (int c = 0; c < kPanel; ++c)
+        sums[c] = clamp(sums[c] >> requants.pre_shift[c], -limit, limit - 1);
+      for (int c = 0; to.series != nullptr && c < to.end_lane; ++c) {
+        sums[c] = in_series(*to.series, requants, c, sums[c], residuals[c]);
+      }
       for (int c = 0; c < kPanel; ++c) {
-        const std::int64_t t = clamp(sums[c] >> requants.pre_shift[c], -limit, limit - 1);
-        const std::int64_t positive = requants.multiplier[c];
+        const std::int64_t t = sums[c];
+        const std::int64_t positive =
+            to.series != nullptr ? requants.negative_multiplier[c] : requants.multiplier[c];
         const std::int64_t negative = requants.negative_multiplier[c];
         const std::int64_t value = t * (t < 0 ? negative : positive) + requants.offset[c] +
                                    residuals[c] * requants.residual_multiplier[c];

@@ -1,0 +1,61 @@
+// One column's copy of the activation tables. It interpolates within a segment, and beyond either
+// end stays flat or rises with its input. Unless `enabled_i`, it only delays.
+module ferry_lookup
+  import ferry_isa_pkg::*;
+  import ferry_pkg::*;
+(
+  input  logic clk_i,
+
+  input  table_write_t write_i,
+
+  input  logic enabled_i,
+  input  logic slot_i,
+  input  logic rises_below_i,
+  input  logic rises_above_i,
+
+  input  logic [2:0]         valid_i,  // Bit s: stage s holds a pixel.
+  input  logic signed [23:0] x_i,
+  output logic signed [24:0] y_o       // In stage 3.
+);
+  localparam int IndexBits = $clog2(TableSegments);
+  localparam int InsideBits = IndexBits + SegmentBits;
+
+  logic is_inside;
+  logic signed [InsideBits-1:0] nearest;
+  assign is_inside = x_i[23:InsideBits-1] == '0 || x_i[23:InsideBits-1] == '1;
+  assign nearest = is_inside ? InsideBits'(x_i) : {x_i[23], {(InsideBits - 1) {!x_i[23]}}};
+
+  table_segment_t segment;
+
+  ferry_ram #(.Width($bits(table_segment_t)), .Depth(TableSlots * TableSegments)) u_segments (
+    .clk_i,
+    .write_i(write_i.valid), .write_address_i(write_i.address), .write_data_i(write_i.segment),
+    .read_i(valid_i[0] && enabled_i),
+    .read_address_i({slot_i, !nearest[InsideBits-1], nearest[InsideBits-2:SegmentBits]}),
+    .read_data_o(segment)
+  );
+
+  logic signed [23:0] x_q, beyond_q;
+  logic signed [InsideBits-1:0] nearest_q;
+  logic [SegmentBits-1:0] fraction_q;
+  logic signed [24:0] base_q;
+  (* use_dsp = "no" *) logic signed [22:0] rise_q;
+
+  always_ff @(posedge clk_i) begin
+    if (valid_i[2]) begin
+      base_q <= 25'(beyond_q) + (enabled_i ? 25'(segment.value) : 25'sd0);
+      rise_q <= enabled_i ? 23'(segment.rise) * $signed(23'(fraction_q)) : 23'sd0;
+    end
+    if (valid_i[1]) begin
+      beyond_q <= !enabled_i ? x_q :
+                  (x_q < 0 ? rises_below_i : rises_above_i) ? x_q - 24'(nearest_q) : 24'sd0;
+      fraction_q <= nearest_q[SegmentBits-1:0];
+    end
+    if (valid_i[0]) begin
+      x_q <= x_i;
+      nearest_q <= nearest;
+    end
+  end
+
+  assign y_o = base_q + (25'(rise_q) >>> SegmentBits);
+endmodule
