@@ -7,7 +7,7 @@
 #include "cli/console.h"
 #include "cli/report.h"
 #include "cli/running.h"
-#include "cli/work.h"
+#include "place/cost.h"
 #include "quantize/calibration.h"
 
 namespace ferry::cli {
@@ -163,7 +163,7 @@ void add_cycles(const detail::Session& session, const Measurement& measured, Rep
   };
   const double cycles = per_image(counters.cycles);
   const double useful =
-      static_cast<double>(device_macs(session.graph())) / static_cast<double>(peak);
+      static_cast<double>(place::device_macs(session.graph())) / static_cast<double>(peak);
   const std::int64_t counted =
       counters.busy_cycles + counters.weight_cycles + counters.transfer_cycles;
 

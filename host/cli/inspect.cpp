@@ -9,10 +9,10 @@
 #include "cli/console.h"
 #include "cli/report.h"
 #include "cli/running.h"
-#include "cli/work.h"
 #include "cycles/estimate.h"
 #include "load/loader.h"
 #include "overlay/xclbin.h"
+#include "place/cost.h"
 
 namespace ferry::cli {
 namespace {
@@ -78,8 +78,8 @@ Table layer_table(const Graph& graph, bool has_device, const std::vector<std::in
     table.rows.push_back({layer.name, layer.op, layer.on_device ? "device" : "host",
                           Datum::shape(output.shape),
                           unless_zero(output.encoding && has_device ? output.encoding->bits : 0),
-                          unless_zero(macs_of(graph, graph.nodes[i])), unless_zero(cycles[i]),
-                          layer.on_device ? Datum() : layer.reason});
+                          unless_zero(place::macs_of(graph, graph.nodes[i])),
+                          unless_zero(cycles[i]), layer.on_device ? Datum() : layer.reason});
   }
   return table;
 }
@@ -99,6 +99,7 @@ void add_tensors(const Graph& graph, const std::vector<ValueId>& values, const s
 void add_stages(const compile::Plan& plan, Report& report) {
   Table table{{"placement", "layers", "upload_bytes", "download_bytes"}};
   std::int64_t transfers = 0;
+  std::int64_t crossing = 0;
   for (const compile::Stage& stage : plan.stages) {
     report.summary += fmt::format("stage {:<5}", table.rows.size());
     if (const auto* host = std::get_if<compile::HostStage>(&stage)) {
@@ -108,7 +109,7 @@ void add_stages(const compile::Plan& plan, Report& report) {
     }
     const auto& device = std::get<compile::DeviceStage>(stage);
     const auto convolutions = std::ranges::count_if(device.nodes, [&](std::size_t i) {
-      return macs_of(*plan.graph, plan.graph->nodes[i]) > 0;
+      return place::macs_of(*plan.graph, plan.graph->nodes[i]) > 0;
     });
     table.rows.push_back({"device", device.nodes.size(), device.input_bytes, device.output_bytes});
     report.summary +=
@@ -116,11 +117,14 @@ void add_stages(const compile::Plan& plan, Report& report) {
                     counted(device.nodes.size(), "layer"), counted(convolutions, "convolution"),
                     format_bytes(device.input_bytes), format_bytes(device.output_bytes));
     ++transfers;
+    crossing += device.input_bytes + device.output_bytes;
   }
   report.fields.emplace_back("stages", table.json());
   report.fields.emplace_back("transfers",
                              Datum::object({{"to_device", transfers}, {"to_host", transfers}}));
-  report.summary += fmt::format("transfers  {} each way\n", transfers);
+  report.fields.emplace_back("pcie_bytes_per_image", crossing);
+  report.summary += fmt::format("transfers  {} each way, {} an image in all\n", transfers,
+                                format_bytes(crossing));
 }
 
 void add_memory(const execute::MemoryNeeds& memory, std::int64_t batch, Report& report) {
@@ -145,7 +149,7 @@ void add_engine(const compile::Plan& plan, const overlay::Overlay& overlay,
   const std::int64_t total = std::reduce(cycles.begin(), cycles.end());
   if (total == 0) return;
   const double utilisation =
-      static_cast<double>(device_macs(*plan.graph)) / static_cast<double>(total * peak);
+      static_cast<double>(place::device_macs(*plan.graph)) / static_cast<double>(total * peak);
   report.fields.insert(report.fields.end(),
                        {{"estimated_cycles", total}, {"estimated_utilisation", utilisation}});
   report.summary += fmt::format("cycles     {} an image, estimated: {:.1f}% utilisation\n", total,
@@ -185,6 +189,11 @@ Exit inspect_command(const Arguments& arguments) {
   add_memory(prepared.memory, setup.batch, report);
   if (setup.device) add_engine(plan, setup.device->overlay(), cycles, report);
   report.print(arguments.format);
+  if (!place::offloading_pays(*graph)) {
+    tell(
+        "warning: offloading will not pay: sending this model's maps costs more than computing "
+        "them\nconsider --device cpu");
+  }
   return Exit::done;
 }
 

@@ -177,6 +177,7 @@ void Command::quantizing_options() {
   option("--precision", "auto|int8|int16", "Of activations", [this](Text given) {
     to_.options.precision = parse_choice<Precision>(given, {"auto", "int8", "int16"});
   });
+  list("--widen", "LAYER", "16 bits for this layer's output; repeatable", to_.options.widen);
 }
 
 void Command::adjust(const std::function<void(Preprocessing&)>& change) {

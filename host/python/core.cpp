@@ -192,7 +192,8 @@ void bind_options(nb::module_& module) {
       .def_rw("random_weights", &Options::random_weights)
       .def_rw("network", &Options::network)
       .def_rw("cache", &Options::cache)
-      .def_rw("task", &Options::task);
+      .def_rw("task", &Options::task)
+      .def_rw("widen", &Options::widen);
 }
 
 void bind(nb::module_& module) {

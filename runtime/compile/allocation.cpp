@@ -13,7 +13,7 @@ struct Demand {
   std::size_t first;
   std::size_t last;
   std::int64_t words;
-  std::int64_t image_stride;
+  std::int64_t images;
 };
 
 /// Words that are taken, as runs that neither overlap nor touch.
@@ -88,25 +88,33 @@ class Arena {
   std::vector<Layers> nodes_;
 };
 
+/// The outermost map whose words this one uses.
+ValueId outermost(const ArrangedMaps& maps, ValueId value) {
+  while (const auto owner = maps.at(value).owner) value = *owner;
+  return value;
+}
+
 /// Largest first, which leaves the fewest gaps.
 std::vector<Demand> find_demands(const Lowering& lowering, const Grouping& grouping,
                                  std::int64_t lanes) {
-  std::map<ValueId, std::size_t> last_read;
-  for (std::size_t index = 0; index < lowering.layers.size(); ++index) {
-    for (const ValueId operand : lowering.layers[index].operands()) last_read[operand] = index;
-  }
   std::vector<Demand> demands;
+  std::map<ValueId, std::size_t> place_of;
   for (std::size_t index = 0; index < lowering.layers.size(); ++index) {
-    const ValueId value = lowering.layers[index].output;
-    const std::int64_t words = lowering.maps.at(value).words(lanes);
-    const std::size_t last = std::max(index, last_read[value]);
-    if (last < grouping.solo_layers) {
-      demands.push_back({value, index, last, words, 0});
-    } else {
-      // What one image leaves for the shared layers must outlast the next image's solo layers.
-      const std::size_t first = index < grouping.solo_layers ? 0 : index;
-      demands.push_back({value, first, last, words * grouping.images, words});
+    std::vector<ValueId> values = lowering.layers[index].operands();
+    values.push_back(lowering.layers[index].output);
+    for (const ValueId value : values) {
+      const ValueId whole = outermost(lowering.maps, value);
+      const auto [place, is_new] = place_of.emplace(whole, demands.size());
+      if (is_new) demands.push_back({whole, index, index, lowering.maps.at(whole).words(lanes), 1});
+      demands[place->second].last = index;
     }
+  }
+  for (Demand& demand : demands) {
+    if (demand.last < grouping.solo_layers) continue;
+    // What one image leaves for the shared layers must outlast the next image's solo layers.
+    if (demand.first < grouping.solo_layers) demand.first = 0;
+    demand.images = grouping.images;
+    demand.words *= grouping.images;
   }
   std::ranges::stable_sort(demands, std::greater(), &Demand::words);
   return demands;
@@ -117,13 +125,17 @@ std::vector<Demand> find_demands(const Lowering& lowering, const Grouping& group
 Allocations allocate_maps(const DeviceStage& stage, const Grouping& grouping, std::int64_t lanes,
                           std::int64_t resident_words) {
   Allocations allocations;
+  const ArrangedMaps& maps = stage.lowering->maps;
+  const auto pixels_of = [&](ValueId value) {
+    return maps.at(value).height * maps.at(value).width;
+  };
   for (const BoundaryLayout& boundary : stage.inputs) {
     allocations.of[boundary.value] = {isa::Region::input, boundary.offset / lanes,
-                                      stage.input_bytes / lanes};
+                                      stage.input_bytes / lanes, pixels_of(boundary.value)};
   }
   for (const BoundaryLayout& boundary : stage.outputs) {
     allocations.of[boundary.value] = {isa::Region::output, boundary.offset / lanes,
-                                      stage.output_bytes / lanes};
+                                      stage.output_bytes / lanes, pixels_of(boundary.value)};
   }
 
   Arena chip(stage.lowering->layers.size());
@@ -131,7 +143,11 @@ Allocations allocate_maps(const DeviceStage& stage, const Grouping& grouping, st
   for (const Demand& demand : find_demands(*stage.lowering, grouping, lanes)) {
     if (allocations.of.contains(demand.value)) continue;
     Allocation& allocation = allocations.of[demand.value];
-    allocation = {std::nullopt, chip.find(demand), demand.image_stride};
+    // A plane holds all of its images, so that the pieces of one map do not interleave.
+    const std::int64_t pixels = pixels_of(demand.value);
+    allocation = {.address = chip.find(demand),
+                  .image_stride = demand.images > 1 ? pixels : 0,
+                  .plane_stride = demand.images * pixels};
     if (allocation.address + demand.words > resident_words) {
       allocation.region = isa::Region::scratch;
       allocation.address = scratch.find(demand);
@@ -139,6 +155,15 @@ Allocations allocate_maps(const DeviceStage& stage, const Grouping& grouping, st
           std::max(allocations.scratch_words, allocation.address + demand.words);
     }
     (allocation.region ? scratch : chip).take(demand, allocation.address);
+  }
+
+  for (const auto& [value, map] : maps) {
+    if (!map.owner) continue;
+    Allocation allocation = allocations.of.at(outermost(maps, value));
+    for (const ArrangedMap* part = &map; part->owner; part = &maps.at(*part->owner)) {
+      allocation.address += part->first_word * (map.wide ? 2 : 1) * allocation.plane_stride;
+    }
+    allocations.of[value] = allocation;
   }
   return allocations;
 }

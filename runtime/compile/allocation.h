@@ -13,6 +13,7 @@ struct Allocation {
   std::optional<isa::Region> region;  // Empty for activation memory.
   std::int64_t address = 0;
   std::int64_t image_stride = 0;  // 0 if each image has it in turn.
+  std::int64_t plane_stride = 0;
 };
 
 /// The order of a stage's work: images go in groups. The first `solo_layers` layers take a group's

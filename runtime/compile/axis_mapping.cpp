@@ -73,6 +73,26 @@ std::vector<AxisMapping> repeating(std::int64_t factor, std::int64_t inputs) {
   return mappings;
 }
 
+/// Half-pixel enlargement: a mapping for each phase, and one for each end, where the edge repeats.
+std::vector<AxisMapping> interpolating(std::int64_t inputs, std::int64_t outputs) {
+  const std::int64_t factor = outputs / inputs;
+  if (factor == 1) return {{.count = outputs, .weights = {1}}};
+  const std::int64_t half = factor / 2;
+  std::vector<AxisMapping> mappings = {
+      {.count = half, .stride = 0, .weights = {1}},
+      {.first = outputs - half, .count = half, .stride = 0, .padding = 1 - inputs, .weights = {1}}};
+  for (std::int64_t phase = 0; phase < factor && inputs > 1; ++phase) {
+    const auto next = static_cast<std::int8_t>(2 * phase + 1);
+    mappings.push_back({.first = half + phase,
+                        .step = factor,
+                        .count = inputs - 1,
+                        .taps = 2,
+                        .divisor = 2 * factor,
+                        .weights = {static_cast<std::int8_t>(2 * factor - next), next}});
+  }
+  return mappings;
+}
+
 }  // namespace
 
 AxisMappings axis_mappings_of(const place::Operation& operation, const MapShape& input,
@@ -101,18 +121,43 @@ AxisMappings axis_mappings_of(const place::Operation& operation, const MapShape&
           [&](const Upsample& op) {
             return AxisMappings{repeating(op.y, input.height), repeating(op.x, input.width)};
           },
-          [&](const OneOf<BatchNormalization, Concat, place::Copy> auto&) {
+          [&](const Resize&) {
+            return AxisMappings{interpolating(input.height, output.height),
+                                interpolating(input.width, output.width)};
+          },
+          [&](const OneOf<BatchNormalization, Concat, Gather, place::Copy> auto&) {
             return slide_over({});
           }},
       operation);
 }
 
-AxisMappings folded_axis_mappings(const Fold& fold, const MapShape& output) {
-  const Slide& y = fold.window.y;
+AxisMappings axis_mappings_of(const WindowFold& fold, const MapShape& output) {
   return {{{.count = output.height,
-            .taps = divide_up(y.size, fold.rows),
-            .dilation = divide_up(fold.rows, y.stride)}},
+            .taps = fold.taps(),
+            .dilation = divide_up(fold.step, fold.window.y.stride)}},
           {{.count = output.width}}};
+}
+
+std::vector<AxisMapping> folded_mappings(const Slide& slide, std::int64_t outputs,
+                                         std::int64_t input_fold, std::int64_t output_fold) {
+  if (input_fold * output_fold == 1) return {sliding(slide, outputs)};
+  const std::int64_t words = outputs / output_fold;
+  const std::int64_t advance = output_fold * slide.stride;
+  const std::int64_t phases = input_fold / std::gcd(input_fold, advance);
+  std::vector<AxisMapping> mappings;
+  for (std::int64_t phase = 0; phase < std::min(phases, words); ++phase) {
+    const std::int64_t start = phase * advance - slide.pad_before;
+    const std::int64_t first = divide_down(start, input_fold);
+    const std::int64_t last =
+        divide_down(start + advance - slide.stride + slide.reach() - 1, input_fold);
+    mappings.push_back({.first = phase,
+                        .step = phases,
+                        .count = divide_up(words - phase, phases),
+                        .taps = last - first + 1,
+                        .stride = phases * advance / input_fold,
+                        .padding = -first});
+  }
+  return mappings;
 }
 
 }  // namespace ferry::compile

@@ -12,9 +12,13 @@ namespace ferry::compile {
 
 /// A first layer with few channels would leave most of the array idle, so the host gathers `rows`
 /// rows of its window into the channels of each pixel that it sends.
-struct Fold {
+struct WindowFold {
   Window window;
   std::int64_t rows = 1;
+  std::int64_t step =
+      1;  // Rows from one tap's first to the next's. Less than `rows` makes them overlap.
+
+  [[nodiscard]] std::int64_t taps() const { return 1 + (window.y.size - rows + step - 1) / step; }
 };
 
 /// The extent of a feature map as the device holds it.
@@ -36,7 +40,7 @@ struct BoundaryLayout {
   std::string name;
   Shape shape;  // The value's: 1, C, H, W.
   Encoding encoding;
-  std::optional<Fold> fold;
+  std::optional<WindowFold> fold;
   MapShape map;  // After folding.
   std::int64_t lanes = 0;
   std::int64_t offset = 0;  // In bytes.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/assert.h"
 #include "base/integers.h"
 #include "base/overloaded.h"
 #include "compile/axis_mapping.h"
@@ -19,40 +18,53 @@ struct Words {
   bool operator==(const Words&) const = default;
 };
 
-const Encoding& encoding_of(const Graph& graph, ValueId id) {
-  const Value& value = graph.values[id];
-  if (!value.encoding) {
-    fail(ErrorCode::invalid_data, "\"{}\" is on the device, but has no scales", value.name);
-  }
-  return *value.encoding;
-}
-
-/// Folds a convolution's window into its input's channels, if that halves its passes.
-std::optional<Fold> choose_fold(const Conv& conv, std::int64_t channels, std::int64_t lanes) {
-  const Slide& y = conv.window.y;
+/// Folds a convolution's window into its input's channels, if that halves its passes. Each word
+/// that it makes serves `pixels` outputs.
+std::optional<WindowFold> choose_fold(const Conv& conv, std::int64_t channels, std::int64_t pixels,
+                                      std::int64_t lanes) {
+  Window window = conv.window;
+  auto& [y, x] = window;
   if (conv.filters.groups != 1 || y.dilation != 1 || 2 * channels > lanes) return {};
   // Packing holds the whole padded input, which for a sparse window dwarfs what is sent.
-  const Slide& x = conv.window.x;
-  if (y.stride > y.size || x.stride > x.size || x.dilation > 16) return {};
-  const std::int64_t row = conv.window.x.size * channels;
-  const std::int64_t strides = std::max<std::int64_t>(1, lanes / row / y.stride);
-  const std::int64_t rows = y.size * row <= lanes ? y.size : std::min(y.size, strides * y.stride);
-  const std::int64_t passes = divide_up(y.size, rows) * divide_up(rows * row, lanes);
-  if (2 * passes > y.size * conv.window.x.size) return {};
-  return Fold{conv.window, rows};
+  if (y.stride > y.size || x.stride > x.size || x.dilation > (pixels > 1 ? 1 : 16)) return {};
+  x.size += (pixels - 1) * x.stride;
+  x.stride *= pixels;
+
+  const auto words = [&](const WindowFold& fold) {
+    return divide_up(fold.rows * x.size * channels, lanes);
+  };
+  const auto passes = [&](const WindowFold& fold) { return fold.taps() * words(fold); };
+  // A word that is sent takes the bus somewhat longer than a pass takes the array.
+  const auto cost = [&](const WindowFold& fold) {
+    return std::pair(std::max(2 * passes(fold), 3 * words(fold)), words(fold));
+  };
+  WindowFold best{window, y.size, y.size};
+  for (std::int64_t rows = y.stride; rows < y.size; ++rows) {
+    const WindowFold fold{window, rows, rows / y.stride * y.stride};
+    if (cost(fold) < cost(best)) best = fold;
+  }
+  return 2 * passes(best) <= y.size * x.size ? std::optional(best) : std::nullopt;
 }
 
-/// Only the array can move a channel to another lane, or give a bias a fraction of a step.
-isa::Opcode opcode_for(const place::Operation& operation, bool changes_lanes) {
+/// Only the array can move a channel to another lane.
+isa::Opcode opcode_for(const place::Operation& operation, std::int64_t input_channels,
+                       bool changes_lanes) {
   using enum isa::Opcode;
   return std::visit(
-      Overloaded{
-          [](const OneOf<Conv, ConvTranspose, BatchNormalization> auto&) { return convolve; },
-          [&](const Concat&) { return changes_lanes ? convolve : sum_pool; },
-          [](const MaxPool&) { return max_pool; },
-          [](const OneOf<AveragePool, GlobalAveragePool, Upsample, place::Copy> auto&) {
-            return sum_pool;
-          }},
+      Overloaded{[&](const Conv& op) {
+                   const Filters& filters = op.filters;
+                   return filters.groups > 1 && filters.groups == input_channels &&
+                                  filters.groups == filters.outputs
+                              ? depthwise
+                              : convolve;
+                 },
+                 [](const OneOf<ConvTranspose, Gather> auto&) { return convolve; },
+                 [](const OneOf<BatchNormalization, Resize> auto&) { return depthwise; },
+                 [&](const Concat&) { return changes_lanes ? convolve : sum_pool; },
+                 [](const MaxPool&) { return max_pool; },
+                 [](const OneOf<AveragePool, GlobalAveragePool, Upsample, place::Copy> auto&) {
+                   return sum_pool;
+                 }},
       operation);
 }
 
@@ -60,71 +72,104 @@ class Lowerer {
  public:
   Lowerer(const Graph& graph, const isa::EngineShape& shape) : graph_(graph), shape_(shape) {}
 
-  Lowering lower(std::span<const place::Layer> layers) && {
+  Lowering lower(std::span<const place::Layer> layers, const std::set<ValueId>& leaving) && {
+    result_.maps = arrange_maps(graph_, layers, leaving, shape_);
     std::map<ValueId, int> uses;
     for (const place::Layer& layer : layers) {
       for (const ValueId operand : layer.operands()) ++uses[operand];
       ++uses[layer.output];
+      result_.layers.push_back({layer});
+      if (layer.table)
+        result_.layers.back().table_index =
+            add_table(table_for(*layer.table, encoding_of(layer.output)));
     }
-    for (const auto& [id, count] : uses) {
-      const Shape& shape = graph_.values[id].shape;
-      result_.maps[id] = {shape[1], shape[2], shape[3], encoding_of(graph_, id).bits == 16};
-    }
-    for (const place::Layer& layer : layers) add_layer(layer, uses[layer.inputs.front()] == 1);
+    result_.constants_bytes = std::ssize(result_.tables) * isa::kTableBytes;
+    for (LoweredLayer& layer : result_.layers) add_layer(layer, uses[layer.inputs.front()] == 1);
     return std::move(result_);
   }
 
  private:
+  [[nodiscard]] const Encoding& encoding_of(ValueId id) const {
+    return graph_.values[id].encoding.value();
+  }
+
+  std::size_t add_table(ActivationTable table) {
+    const auto index =
+        static_cast<std::size_t>(std::ranges::find(result_.tables, table) - result_.tables.begin());
+    if (index == result_.tables.size()) result_.tables.push_back(std::move(table));
+    return index;
+  }
+
   /// `owns_input`: the input comes from the host, and nothing else here reads it.
-  void add_layer(const place::Layer& source, bool owns_input) {
-    LoweredLayer& layer = result_.layers.emplace_back(LoweredLayer{source});
-    MapShape& input = result_.maps[layer.inputs.front()];
-    const MapShape& output = result_.maps[layer.output];
-    if (const auto* conv = std::get_if<Conv>(&layer.operation); conv != nullptr && owns_input) {
-      layer.fold = choose_fold(*conv, input.channels, shape_.lanes);
+  AxisMappings mappings_for(LoweredLayer& layer, bool owns_input) {
+    ArrangedMap& input = result_.maps[layer.inputs.front()];
+    const ArrangedMap& output = result_.maps[layer.output];
+    const auto* conv = std::get_if<Conv>(&layer.operation);
+    if (conv != nullptr && owns_input)
+      layer.fold = choose_fold(*conv, input.channels, output.fold, shape_.lanes);
+    if (!layer.fold) {
+      AxisMappings mappings = axis_mappings_of(layer.operation, input, output);
+      if (conv != nullptr)
+        mappings.x =
+            folded_mappings(conv->window.x, output.width * output.fold, input.fold, output.fold);
+      return mappings;
     }
+    AxisMappings mappings = axis_mappings_of(*layer.fold, output);
+    const AxisMapping& y = mappings.y.front();
+    input.channels *= layer.fold->rows * layer.fold->window.x.size;
+    input.height = y.count + (y.taps - 1) * y.dilation;
+    input.width = output.width;
+    return mappings;
+  }
 
-    AxisMappings mappings;
-    if (layer.fold) {
-      mappings = folded_axis_mappings(*layer.fold, output);
-      const AxisMapping& y = mappings.y.front();
-      input = {layer.fold->rows * layer.fold->window.x.size * input.channels,
-               y.count + (y.taps - 1) * y.dilation, output.width, input.wide};
-    } else {
-      mappings = axis_mappings_of(layer.operation, input, output);
-    }
-
-    std::int64_t channel_offset = 0;
+  void add_layer(LoweredLayer& layer, bool owns_input) {
+    const ArrangedMap& output = result_.maps[layer.output];
+    if (output.owner == layer.inputs.front()) return;  // A view.
+    const AxisMappings mappings = mappings_for(layer, owns_input);
+    const bool joins = std::holds_alternative<Concat>(layer.operation);
+    std::int64_t first_channel = 0;
     for (const ValueId id : layer.inputs) {
+      const ArrangedMap& input = result_.maps[id];
+      const std::int64_t lane = joins ? output.lane_of(first_channel, 0) : 0;
+      const bool is_in_place =
+          input.owner == layer.output && input.first_word * shape_.lanes == lane;
       for (const AxisMapping& y : mappings.y) {
         for (const AxisMapping& x : mappings.x) {
-          add_parts(layer, {.op = common_fields(layer, id, channel_offset),
+          if (is_in_place) continue;
+          add_parts(layer, {.op = common_fields(layer, id, lane),
                             .input = id,
                             .y = y,
                             .x = x,
-                            .channel_offset = channel_offset});
+                            .first_channel = first_channel,
+                            .lane_offset = lane});
         }
       }
-      channel_offset += result_.maps[id].channels;
+      first_channel += graph_.shape(id)[1];
     }
-    FERRY_ASSERT(!layer.parts.empty());
   }
 
   [[nodiscard]] isa::Compute common_fields(const place::Layer& layer, ValueId input,
-                                           std::int64_t channel_offset) const {
-    const Encoding& in = encoding_of(graph_, input);
-    const Encoding& out = encoding_of(graph_, layer.output);
+                                           std::int64_t lane_offset) const {
+    const Encoding& in = encoding_of(input);
+    const Encoding& out = encoding_of(layer.output);
 
     isa::Compute op;
-    op.opcode = opcode_for(layer.operation, channel_offset % shape_.lanes != 0);
+    op.opcode =
+        opcode_for(layer.operation, graph_.shape(input)[1], lane_offset % shape_.lanes != 0);
     op.pad_code = op.opcode == isa::Opcode::max_pool ? 0 : in.zero_point;
     op.input.wide = in.bits == 16;
     op.output.wide = out.bits == 16;
     if (layer.residual) {
-      const Encoding& residual = encoding_of(graph_, *layer.residual);
+      const Encoding& residual = encoding_of(*layer.residual);
       op.has_residual = true;
       op.residual.wide = residual.bits == 16;
       op.residual_zero = residual.zero_point;
+    }
+    if (layer.multiplies) op.finish = isa::Finish::product;
+    if (layer.table) {
+      op.finish = isa::Finish::table;
+      op.rises_below = layer.table->rises_below;
+      op.rises_above = layer.table->rises_above;
     }
 
     // Channels differ in scale only where the bounds are at or past the ends of the codes.
@@ -141,18 +186,31 @@ class Lowerer {
   /// Divides the output channels among as few parts as the instruction's regular groups allow.
   void add_parts(LoweredLayer& layer, const Part& whole) {
     const Filters* filters = layer.filters();
-    const std::int64_t inputs = result_.maps[whole.input].channels;
-    const std::int64_t outputs = filters != nullptr ? filters->outputs : inputs;
+    const auto* gather = std::get_if<Gather>(&layer.operation);
+    const ArrangedMap& input = result_.maps[whole.input];
+    const std::int64_t inputs = input.channels;
+    const std::int64_t outputs =
+        filters != nullptr || gather != nullptr ? result_.maps[layer.output].channels : inputs;
     const std::int64_t groups = filters != nullptr ? filters->groups : inputs;
-    const std::int64_t begin = whole.channel_offset;
+    const std::int64_t begin = whole.lane_offset;
     const std::int64_t end = begin + outputs;
 
     const auto words_read_by = [&](std::int64_t block) {
       const std::int64_t first = std::max(block * shape_.columns, begin) - begin;
       const std::int64_t last = std::min((block + 1) * shape_.columns, end) - 1 - begin;
-      const std::int64_t first_word = first / (outputs / groups) * (inputs / groups) / shape_.lanes;
-      const std::int64_t end_lane = (last / (outputs / groups) + 1) * (inputs / groups);
-      return Words{first_word, divide_up(end_lane, shape_.lanes) - first_word};
+      std::int64_t first_lane = inputs;
+      std::int64_t end_lane = 0;
+      if (gather != nullptr) {
+        for (std::int64_t channel = first; channel <= last; ++channel) {
+          first_lane = std::min(first_lane, input.lane_of(gather->indices[channel], 0));
+          end_lane = std::max(end_lane, input.lane_of(gather->indices[channel], 0) + 1);
+        }
+      } else {
+        first_lane = first / (outputs / groups) * (inputs / groups);
+        end_lane = (last / (outputs / groups) + 1) * (inputs / groups);
+      }
+      return Words{first_lane / shape_.lanes,
+                   divide_up(end_lane, shape_.lanes) - first_lane / shape_.lanes};
     };
 
     const std::int64_t end_block = divide_up(end, shape_.columns);
@@ -182,6 +240,9 @@ class Lowerer {
       part.op.group_blocks = group_blocks;
       part.op.y.taps = part.y.taps;
       part.op.x.taps = part.x.taps;
+      part.op.three_taps = part.op.opcode != isa::Opcode::convolve && part.x.dilation == 1 &&
+                           part.x.taps > 1 && part.x.taps <= isa::kMostThreeTaps &&
+                           !(part.op.opcode == isa::Opcode::max_pool && part.op.input.wide);
       part.op.weights = result_.constants_bytes / isa::kBeatBytes;
       result_.constants_bytes += blocks * isa::Blocks(part.op, shape_).bytes;
     }
@@ -195,8 +256,8 @@ class Lowerer {
 }  // namespace
 
 Lowering lower(const Graph& graph, std::span<const place::Layer> layers,
-               const isa::EngineShape& shape) {
-  return Lowerer(graph, shape).lower(layers);
+               const std::set<ValueId>& leaving, const isa::EngineShape& shape) {
+  return Lowerer(graph, shape).lower(layers, leaving);
 }
 
 }  // namespace ferry::compile

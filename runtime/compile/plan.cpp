@@ -62,12 +62,16 @@ class Partition {
 
 DeviceStage device_stage(const Graph& graph, const Partition& partition, std::size_t number,
                          const isa::EngineShape& shape) {
-  const auto lowering =
-      std::make_shared<const Lowering>(lower(graph, partition.device_layers.at(number), shape));
+  const std::vector<place::Layer>& layers = partition.device_layers.at(number);
+  std::set<ValueId> leaving;
+  for (const place::Layer& layer : layers) {
+    if (partition.leaves(layer.output, number)) leaving.insert(layer.output);
+  }
+  const auto lowering = std::make_shared<const Lowering>(lower(graph, layers, leaving, shape));
   DeviceStage stage{.constants_bytes = lowering->constants_bytes, .lowering = lowering};
 
   const auto add_boundary = [&](std::vector<BoundaryLayout>& boundaries, std::int64_t& bytes,
-                                ValueId id, const std::optional<Fold>& fold) {
+                                ValueId id, const std::optional<WindowFold>& fold) {
     const Value& value = graph.values[id];
     const MapShape& map = lowering->maps.at(id);
     boundaries.push_back({.value = id,
@@ -88,7 +92,7 @@ DeviceStage device_stage(const Graph& graph, const Partition& partition, std::si
       add_boundary(stage.inputs, stage.input_bytes, operand,
                    operand == layer.inputs.front() ? layer.fold : std::nullopt);
     }
-    if (partition.leaves(layer.output, number)) {
+    if (leaving.contains(layer.output)) {
       add_boundary(stage.outputs, stage.output_bytes, layer.output, std::nullopt);
     }
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "isa/geometry.h"
+
 namespace ferry::compile {
 namespace {
 
@@ -20,9 +22,8 @@ std::int64_t fixed(double value, int shift, double limit) {
   return std::llround(std::clamp(std::ldexp(value, shift), -limit, limit));
 }
 
-}  // namespace
-
-isa::Requant to_fixed_point(const Rescaling& real, const isa::Compute& op) {
+/// Stored models' bytes depend on this, so it must never change.
+isa::Requant linear_requant(const Rescaling& real, const isa::Compute& op) {
   // A gain too small for the bias to be counted in is also too small to matter.
   const double gain = std::max({real.gain, std::abs(real.bias) / kLargestBias, 0x1p-46});
   const double slope = std::abs(real.slope);
@@ -57,6 +58,56 @@ isa::Requant to_fixed_point(const Rescaling& real, const isa::Compute& op) {
   requant.pre_shift = pre_shift;
   requant.post_shift = post_shift;
   return requant;
+}
+
+void set_second_gain(isa::Requant& requant, double gain) {
+  requant.post_shift = largest_shift(std::abs(gain), kLargestMultiplier);
+  requant.negative_multiplier =
+      fixed(gain, static_cast<int>(requant.post_shift), kLargestMultiplier);
+}
+
+/// Both factors are codes, less their zero points. Only wide ones lose any bits.
+isa::Requant product_requant(const Rescaling& real, const isa::Compute& op) {
+  isa::Requant requant{.bias = real.offset, .zero_point = real.zero_point};
+  requant.pre_shift = op.input.wide && !op.output.wide ? 1 : 0;
+  const std::int64_t bits =
+      (op.input.wide ? 16 : 8) - requant.pre_shift + (op.residual.wide ? 16 : 8);
+  requant.mid_shift = std::max<std::int64_t>(0, bits - 23);
+  set_second_gain(requant, std::ldexp(real.gain * real.second_gain,
+                                      static_cast<int>(requant.pre_shift + requant.mid_shift)));
+  return requant;
+}
+
+isa::Requant table_requant(const Rescaling& real, const isa::Compute& op) {
+  const double gain = std::max({real.gain, std::abs(real.bias) / kLargestBias, 0x1p-46});
+  int pre_shift = 0;
+  while (pre_shift < 31 && std::ldexp(gain, pre_shift + (op.output.wide ? 23 : 15)) < real.reach)
+    ++pre_shift;
+  const double to_table = std::ldexp(gain, pre_shift + isa::kTableFractionBits);
+  const int mid_shift = largest_shift(to_table, kLargestMultiplier);
+
+  isa::Requant requant{
+      .bias = std::llround(real.bias / gain) + real.offset + ((std::int64_t{1} << pre_shift) >> 1),
+      .multiplier = fixed(to_table, mid_shift, kLargestMultiplier),
+      .zero_point = real.zero_point,
+      .pre_shift = pre_shift,
+      .mid_shift = mid_shift};
+  set_second_gain(requant, std::ldexp(real.second_gain, -isa::kTableFractionBits));
+  return requant;
+}
+
+}  // namespace
+
+isa::Requant to_fixed_point(const Rescaling& real, const isa::Compute& op) {
+  switch (op.finish) {
+    case isa::Finish::product:
+      return product_requant(real, op);
+    case isa::Finish::table:
+      return table_requant(real, op);
+    case isa::Finish::linear:
+      break;
+  }
+  return linear_requant(real, op);
 }
 
 }  // namespace ferry::compile

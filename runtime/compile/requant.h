@@ -15,6 +15,10 @@ struct Rescaling {
   double slope = 1;
   double residual_gain = 0;
   std::int64_t zero_point = 0;
+
+  // For a product or a table, gain and bias give the first factor, or the table's input.
+  double second_gain = 0;  // From the product, or the table's output, to steps of the output.
+  double reach = 0;        // The largest input of the table that matters.
 };
 
 /// The nearest that the engine's fixed point comes. A gain of 1 copies codes exactly.

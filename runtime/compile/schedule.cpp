@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "base/assert.h"
@@ -122,14 +123,34 @@ class Scheduler {
     return words(part.input, blocks.input_words *
                                  most_inputs(part.y, tile.rows, input.height, tile.down()) *
                                  most_inputs(part.x, tile.columns, input.width, tile.across())) +
-           words(layer.output, outputs) + (layer.residual ? words(*layer.residual, outputs) : 0);
+           words(layer.output, outputs) +
+           (layer.residual
+                ? words(*layer.residual, repeats(*layer.residual) ? blocks.output_words : outputs)
+                : 0);
   }
 
   void add_layers(std::span<const LoweredLayer> layers, const Images& images) {
     for (const LoweredLayer& layer : layers) {
+      if (layer.table_index) load_table(*layer.table_index);
       for (const Part& part : layer.parts) add_part(layer, part, images);
       result_.nodes.resize(result_.program.instructions.size(), layer.nodes.front());
     }
+  }
+
+  /// Leaves the table in slot_. The other slot keeps the one that was used before.
+  void load_table(std::size_t index) {
+    static_assert(isa::kTableSlots == 2);
+    if (tables_[slot_] == index) return;
+    slot_ = 1 - slot_;
+    if (std::exchange(tables_[slot_], index) == index) return;
+    result_.program.instructions.emplace_back(
+        isa::table_load(static_cast<std::int64_t>(index) * isa::kTableBytes, slot_, shape_));
+  }
+
+  /// Whether one pixel of the residual serves for all.
+  [[nodiscard]] bool repeats(ValueId residual) const {
+    const MapShape& map = lowering_.maps.at(residual);
+    return map.height * map.width == 1;
   }
 
   [[nodiscard]] bool is_staged(ValueId value) const {
@@ -200,6 +221,7 @@ class Scheduler {
     const isa::Blocks blocks(op, shape_);
     const MapShape& map = lowering_.maps.at(part.input);
     op.images = images.count;
+    if (layer.table) op.table_slot = slot_;
 
     const Tiling tile{y.count, x.count, skips_gaps};
     const Reach down = reach_of(part.y, y, map.height, tile.down());
@@ -215,9 +237,12 @@ class Scheduler {
                {part.y.first + y.first * part.y.step, y.count, part.y.step},
                {part.x.first + x.first * part.x.step, x.count, part.x.step}};
     if (layer.residual) {
-      const Box residual{*layer.residual, output.words, output.y, output.x};
+      const bool is_gate = repeats(*layer.residual);
+      const Box residual{*layer.residual, output.words, is_gate ? Range{} : output.y,
+                         is_gate ? Range{} : output.x};
       op.residual = view_of(residual, images);
       transfer(isa::Opcode::load, residual, images, op.residual);
+      if (is_gate) op.residual.pixel_stride = op.residual.row_stride = 0;
     }
     op.output = view_of(output, images);
     if (op.first_lane > 0) {
@@ -237,7 +262,7 @@ class Scheduler {
                    .pixel_stride = 1,
                    .row_stride = map.width,
                    .image_stride = allocation.image_stride,
-                   .plane_stride = map.height * map.width,
+                   .plane_stride = allocation.plane_stride,
                    .wide = map.wide};
     view.address =
         isa::address_of(view, box.words.first * isa::planes_per_word(map.wide),
@@ -309,6 +334,8 @@ class Scheduler {
   std::int64_t staging_words_;
   Allocations allocations_;
   std::int64_t staging_used_ = 0;
+  std::array<std::optional<std::size_t>, isa::kTableSlots> tables_;
+  std::int64_t slot_ = 0;
   Schedule result_;
 };
 

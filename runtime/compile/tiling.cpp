@@ -21,7 +21,11 @@ bool has_gaps(const AxisMapping& mapping, std::int64_t outputs, Skipping skippin
 }
 
 Reach only_padding(const AxisMapping& mapping, const Range& tile) {
-  return {.axis = {.inputs = 1, .outputs = tile.count, .taps = mapping.taps, .padding = 1}};
+  return {.axis = {.inputs = 1,
+                   .outputs = tile.count,
+                   .taps = mapping.taps,
+                   .dilation = 1,
+                   .padding = mapping.taps}};
 }
 
 /// The segments lie end to end on the chip, so there the window's dilation is their length.

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "compile/lowering.h"
+#include "compile/axis_mapping.h"
 
 // Cutting one axis of a part into tiles, and finding the inputs that each tile must have on the
 // chip.

@@ -128,6 +128,21 @@ void compute(const Unary& op, In x, Out y) {
   }
 }
 
+void compute(const Lookup& op, In x, Out y) {
+  constexpr float kPerUnit = Lookup::kSegments / (2 * Lookup::kReach);
+  map(x, y, [&op, knots = op.knots.data()](float v) {
+    if (std::isnan(v)) return v;
+    const float inside = std::clamp(v, -Lookup::kReach, Lookup::kReach);
+    const float place = (inside + Lookup::kReach) * kPerUnit;
+    const auto segment = std::min(static_cast<std::int64_t>(place), Lookup::kSegments - 1);
+    const auto rise = static_cast<float>(knots[segment + 1] - knots[segment]);
+    const float knot =
+        static_cast<float>(knots[segment]) + rise * (place - static_cast<float>(segment));
+    const bool rises = v < 0 ? op.rises_below : op.rises_above;
+    return op.gain * (knot / Lookup::kOne + (rises ? v - inside : 0));
+  });
+}
+
 void compute(const Add& /*op*/, In a, In b, Out y) { combine(a, b, y, std::plus()); }
 
 void compute(const Binary& op, In a, In b, Out y) {

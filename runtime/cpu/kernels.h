@@ -44,6 +44,7 @@ void compute(const LeakyRelu& op, In x, Out y);
 void compute(const PRelu& op, In x, Out y);
 void compute(const BatchNormalization& op, In x, Out y);
 void compute(const Unary& op, In x, Out y);
+void compute(const Lookup& op, In x, Out y);
 void compute(const Add& op, In a, In b, Out y);
 void compute(const Binary& op, In a, In b, Out y);
 void compute(const Where& op, In condition, In a, In b, Out y);

@@ -362,11 +362,25 @@ struct Quantize {
   Coding coding;
 };
 
+/// Any function of one element, as the device holds it: `gain` times straight lines between knots
+/// that lie evenly from -16 to 16. Past either end it stays flat, or rises with its input.
+struct Lookup {
+  static constexpr std::string_view name = "Lookup";
+  static constexpr std::int64_t kSegments = 512;
+  static constexpr float kReach = 16;
+  static constexpr float kOne = 1 << 14;  // Of a knot.
+
+  SharedArray<std::int32_t> knots;  // One more than kSegments.
+  float gain = 1;
+  bool rises_below = false;
+  bool rises_above = false;
+};
+
 using Operator =
     std::variant<Conv, ConvTranspose, MaxPool, AveragePool, GlobalAveragePool, Upsample, Relu, Clip,
                  LeakyRelu, PRelu, BatchNormalization, Add, Concat, Gemm, Reshape, Softmax,
                  LogSoftmax, Unary, Binary, Reduce, ArgMax, MatMul, Lrn, Transpose, Slice, Gather,
                  Pad, Resize, Where, CumSum, TopK, GatherElements, MaxPoolIndices, MaxUnpool,
-                 Recurrent, Quantize>;
+                 Recurrent, Quantize, Lookup>;
 
 }  // namespace ferry::inline graph

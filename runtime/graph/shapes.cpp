@@ -264,6 +264,19 @@ class Inference {
     return {in[0], in[1], op.state()};
   }
 
+  Shape operator()(const Lookup& op) const {
+    check_count("knots", op.knots.size(), Lookup::kSegments + 1);
+    require(std::isfinite(op.gain), "has the gain {}", op.gain);
+    for (std::int64_t i = 0; i < Lookup::kSegments; ++i) {
+      // The widths of the engine's table.
+      require(op.knots[i] >= -(1 << 19) && op.knots[i] < 1 << 19 &&
+                  std::abs(std::int64_t{op.knots[i + 1]} - op.knots[i]) < 1 << 11,
+              "has the knots {} and {}, which are too large or too far apart", op.knots[i],
+              op.knots[i + 1]);
+    }
+    return only();
+  }
+
   Shape operator()(const Quantize& op) const {
     check_coding(op.coding);
     return only();

@@ -18,14 +18,9 @@ namespace {
 using quantize::ActivationWidth;
 using quantize::Calibration;
 
-bool carries_encodings(const Graph& graph) {
-  return std::ranges::any_of(graph.values,
-                             [](const Value& value) { return value.encoding.has_value(); });
-}
-
 /// For a model that came quantised, calibration only fills in the scales that it lacks.
 void keep_imported_scales(const Graph& graph, Calibration& calibration) {
-  if (carries_encodings(graph)) calibration.bias_corrections.clear();
+  if (place::is_quantised(graph)) calibration.bias_corrections.clear();
   const auto given = quantize::given_encodings(graph);
   for (ValueId id = 0; id < given.size(); ++id) {
     if (given[id]) calibration.encodings.erase(graph.values[id].name);
@@ -66,7 +61,7 @@ bool CalibrationPolicy::has_samples() const {
 }
 
 bool CalibrationPolicy::has_scales() {
-  return table_ || has_samples() || carries_encodings(source_.network().graph);
+  return table_ || has_samples() || place::is_quantised(source_.network().graph);
 }
 
 SampleFiles CalibrationPolicy::sample_files() {
@@ -112,7 +107,7 @@ Calibration CalibrationPolicy::find() {
     keep_imported_scales(graph, found);
     return found;
   }
-  if (carries_encodings(graph)) return {.edition = graph.edition};
+  if (place::is_quantised(graph)) return {.edition = graph.edition};
   if (!extras_.timing_only && !options_.random_weights) {
     const bool preprocesses =
         choose_preprocessing(source_.network(), options_, extras_).has_value();
@@ -137,7 +132,7 @@ Calibration CalibrationPolicy::read_table(const std::filesystem::path& path) {
   }
   return with_context(path.string(), [&] {
     return quantize::with_width(source_.network().graph, std::move(table.calibration), width(),
-                                *setup_.pool);
+                                *setup_.pool, options_.widen);
   });
 }
 
@@ -151,7 +146,7 @@ Calibration CalibrationPolicy::calibrate(const quantize::Samples& inputs, Activa
          source_.name(), format_bytes(needed), format_bytes(setup_.memory_limit),
          option("max_memory"));
   }
-  return quantize::calibrate(graph, inputs, bits, *setup_.pool, options_.progress);
+  return quantize::calibrate(graph, inputs, bits, *setup_.pool, options_.progress, options_.widen);
 }
 
 }  // namespace ferry::load

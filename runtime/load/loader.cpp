@@ -67,9 +67,10 @@ Network Loader::floating() {
 
 Network Loader::quantized() {
   if (source_.is_compiled()) {
-    if (!options_.calibrate.empty() || options_.precision != Precision::automatic) {
-      options_.note(fmt::format("{} is already quantised: {} and {} do nothing", source_.name(),
-                                option("calibrate"), option("precision")));
+    if (!options_.calibrate.empty() || options_.precision != Precision::automatic ||
+        !options_.widen.empty()) {
+      options_.note(fmt::format("{} is already quantised: {}, {} and {} do nothing", source_.name(),
+                                option("calibrate"), option("precision"), option("widen")));
     }
     return with_metadata(source_.network());
   }

@@ -30,7 +30,7 @@ data::Labels read_labels_for(const Network& network, const std::filesystem::path
   for (const std::int64_t classes : counts) {
     try {
       data::Labels labels = data::read_labels(path, classes);
-      if (labels.note.empty()) return labels;
+      if (labels.fits_exactly) return labels;
       if (!adjusted) adjusted = std::move(labels);
     } catch (const Error& error) {
       if (!first_error) first_error = error;

@@ -42,6 +42,7 @@ std::optional<CachedModel> CachedModel::find(const cache::Cache& cache, Source& 
                   describe(source.import_options()));
   const auto files = import::source_files(source.files().path, source.import_options());
   for (std::size_t i = 1; i < files.size(); ++i) key += cache::file_sha256(files[i], &cache);
+  for (const std::string& layer : options.widen) key += fmt::format("widen {}\n", layer);
   if (const auto& table = policy.table()) {
     key += cache::file_sha256(*table, &cache);
   } else {

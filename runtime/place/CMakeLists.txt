@@ -1,1 +1,1 @@
-ferry_component(place COLD USES graph isa)
+ferry_component(place COLD USES cpu isa)

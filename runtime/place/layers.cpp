@@ -10,14 +10,23 @@ namespace {
 
 /// Appends `node` to the layer's last step, if the engine applies the two in that order.
 bool absorb(Layer& layer, const Graph& graph, const Node& node) {
-  if (layer.clamp) return false;
+  if (layer.clamp || graph.shape(layer.output) != graph.shape(node.output)) return false;
+  const ValueId other = node.inputs[node.inputs[0] == layer.output ? node.inputs.size() - 1 : 0];
+  const bool is_bare = !layer.residual && layer.slopes.empty();
   if (node.is<Relu>()) {
     layer.clamp = Clip{.low = 0};
   } else if (const auto* clip = node.as<Clip>()) {
     layer.clamp = *clip;
+  } else if (layer.table) {
+    return false;
+  } else if (const auto* table = node.as<Lookup>(); table != nullptr && is_bare) {
+    layer.table = *table;
+  } else if (is_product(node) && layer.nodes.empty()) {  // Only a stored factor has a known range.
+    layer.residual = other;
+    layer.multiplies = true;
   } else if (node.is<Add>() && !layer.residual) {
-    layer.residual = node.inputs[node.inputs[0] == layer.output ? 1 : 0];
-  } else if (node.is<LeakyRelu, PRelu>() && !layer.residual && layer.slopes.empty()) {
+    layer.residual = other;
+  } else if (node.is<LeakyRelu, PRelu>() && is_bare) {
     if (const auto* op = node.as<PRelu>()) {
       layer.slopes.assign(op->slopes.begin(), op->slopes.end());
     } else {
@@ -31,8 +40,13 @@ bool absorb(Layer& layer, const Graph& graph, const Node& node) {
 
 }  // namespace
 
+bool is_product(const Node& node) {
+  const auto* binary = node.as<Binary>();
+  return binary != nullptr && binary->kind == Binary::Kind::mul;
+}
+
 std::optional<Operation> operation_of(const Node& node) {
-  if (node.is<Relu, Clip, LeakyRelu, PRelu, Add>()) return Copy{};
+  if (node.is<Relu, Clip, LeakyRelu, PRelu, Lookup, Add>() || is_product(node)) return Copy{};
   return std::visit(
       [](const auto& op) -> std::optional<Operation> {
         if constexpr (std::is_constructible_v<Operation, decltype(op)>) return op;
@@ -52,10 +66,11 @@ const Filters* Layer::filters() const {
 
 bool Layer::only_moves_elements() const {
   return nodes.size() == 1 &&
-         std::visit(Overloaded{[](const OneOf<MaxPool, Upsample, Concat> auto&) { return true; },
-                               [](const OneOf<Conv, ConvTranspose, BatchNormalization, AveragePool,
-                                              GlobalAveragePool, Copy> auto&) { return false; }},
-                    operation);
+         std::visit(
+             Overloaded{[](const OneOf<MaxPool, Upsample, Concat, Gather> auto&) { return true; },
+                        [](const OneOf<Conv, ConvTranspose, BatchNormalization, AveragePool,
+                                       GlobalAveragePool, Resize, Copy> auto&) { return false; }},
+             operation);
 }
 
 std::vector<ValueId> Layer::operands() const {
@@ -80,16 +95,19 @@ std::vector<Layer> find_layers(const Graph& graph) {
     }
     if (!chosen) {
       chosen = layers.size();
-      Layer& layer = layers.emplace_back(Layer{.operation = operation_of(node).value(),
-                                               .inputs = node.inputs,
-                                               .output = node.inputs[0]});
+      const bool second_is_whole = graph.shape(node.inputs.front()) != graph.shape(node.output);
+      Layer& layer = layers.emplace_back(
+          Layer{.operation = operation_of(node).value(),
+                .inputs = node.inputs,
+                .output = second_is_whole ? node.inputs.back() : node.inputs.front()});
       const bool absorbed = absorb(layer, graph, node);
       FERRY_ASSERT(absorbed == std::holds_alternative<Copy>(layer.operation));
-      if (absorbed) layer.inputs.resize(1);
+      if (absorbed) layer.inputs = {layer.output};
     }
     layers[*chosen].nodes.push_back(index);
     layers[*chosen].output = node.output;
-    if (uses[node.output] == 1 && !graph.values[node.output].encoding && !node.is<Concat>()) {
+    if (uses[node.output] == 1 && !graph.values[node.output].encoding &&
+        !node.is<Concat, Gather>()) {
       open_layer[node.output] = chosen;
     }
   }

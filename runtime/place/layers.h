@@ -14,18 +14,22 @@
 
 namespace ferry::place {
 
-/// Passes its input on, to an activation or an addition that follows no other operation.
+/// Passes its input on, to an activation, a sum or a product that follows no other operation.
 struct Copy {};
 
 /// All that a layer can start with. Visit it with a case for each alternative and no catch-all, so
 /// that a new one does not compile until every stage knows what to do with it.
 using Operation = std::variant<Conv, ConvTranspose, BatchNormalization, MaxPool, AveragePool,
-                               GlobalAveragePool, Upsample, Concat, Copy>;
+                               GlobalAveragePool, Upsample, Resize, Concat, Gather, Copy>;
 
 /// What a layer that starts with this node would do. Nothing if the device has no such operator.
 std::optional<Operation> operation_of(const Node& node);
 
-/// Device nodes that make one pass over the data: clamp(slope(operation(inputs)) + residual).
+/// Device nodes that make one pass over the data. With x for operation(inputs), that is one of
+///
+///     clamp(slope(x) + residual)      clamp(x * residual)      clamp(table(x))
+///
+/// A residual has the output's shape, or one pixel that serves for all.
 struct Layer {
   Operation operation;
   std::vector<std::size_t> nodes;  // The head first.
@@ -34,6 +38,8 @@ struct Layer {
   ValueId output = 0;
   std::vector<float> slopes;  // For negative values, by channel. Empty if all are 1.
   std::optional<Clip> clamp;
+  bool multiplies = false;
+  std::optional<Lookup> table;
 
   [[nodiscard]] const Node& head(const Graph& graph) const { return graph.nodes[nodes.front()]; }
 
@@ -50,6 +56,9 @@ struct Layer {
 /// Groups the device's nodes into layers, each after those that feed it. A value with an encoding
 /// is always stored, so a quantised graph keeps the layers that it was quantised for.
 std::vector<Layer> find_layers(const Graph& graph);
+
+/// Whether the node is a Mul.
+bool is_product(const Node& node);
 
 /// The values that layers read or write.
 std::set<ValueId> stored_values(const std::vector<Layer>& layers);

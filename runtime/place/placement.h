@@ -12,6 +12,9 @@ namespace ferry::place {
 /// Decides which nodes run on the device.
 void place_nodes(Graph& graph);
 
+/// Whether any value has an encoding, as in a model that came quantised.
+bool is_quantised(const Graph& graph);
+
 bool uses_device(const Graph& graph);
 
 /// Why a node of a placed graph runs on the host.

@@ -1,1 +1,1 @@
-ferry_component(quantize USES place cpu)
+ferry_component(quantize USES place)

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "base/integers.h"
-#include "place/placement.h"
+#include "place/rewrite.h"
 #include "quantize/bias_correction.h"
 #include "quantize/widening.h"
 
@@ -13,22 +13,19 @@ namespace {
 
 std::vector<place::Layer> layers_of(Graph graph) {
   for (Value& value : graph.values) value.encoding.reset();
-  place::place_nodes(graph);
   return place::find_layers(graph);
 }
 
 /// Keeps each encoding's span. 65,535 is 255 times 257, so every 8-bit code has an exact 16-bit
 /// one.
-void rescale(Calibration& calibration, int bits) {
+void rescale(Encoding& encoding, int bits) {
   constexpr std::int32_t kRatio = 257;
-  for (auto& [name, encoding] : calibration.encodings) {
-    if (encoding.bits == bits) continue;
-    const bool widen = bits == 16;
-    encoding.bits = bits;
-    encoding.zero_point =
-        widen ? encoding.zero_point * kRatio : (encoding.zero_point + kRatio / 2) / kRatio;
-    for (float& scale : encoding.scales) scale = widen ? scale / kRatio : scale * kRatio;
-  }
+  if (encoding.bits == bits) return;
+  const bool widen = bits == 16;
+  encoding.bits = bits;
+  encoding.zero_point =
+      widen ? encoding.zero_point * kRatio : (encoding.zero_point + kRatio / 2) / kRatio;
+  for (float& scale : encoding.scales) scale = widen ? scale / kRatio : scale * kRatio;
 }
 
 Ranges ranges_of(const Graph& graph, const std::set<ValueId>& values,
@@ -82,18 +79,20 @@ Samples noise_samples(const Graph& graph) {
           }};
 }
 
-Calibration calibrate(const Graph& graph, const Samples& samples, ActivationWidth width,
-                      ThreadPool& pool, const Progress& progress) {
+Calibration calibrate(const Graph& source, const Samples& samples, ActivationWidth width,
+                      ThreadPool& pool, const Progress& progress,
+                      std::span<const std::string> widen) {
   if (samples.count == 0) fail(ErrorCode::invalid_argument, "there is nothing to calibrate on");
+  const Graph graph = place::prepare_for_device(source);
   Calibration calibration{.edition = graph.edition};
   const std::vector<place::Layer> layers = layers_of(graph);
   if (layers.empty()) return calibration;
+  std::set<ValueId> wide = outputs_of_layers(graph, layers, widen);
   const Statistics statistics = gather_statistics(graph, layers, samples, pool, progress);
 
-  std::set<ValueId> wide;
   if (width == ActivationWidth::wide) wide = place::stored_values(layers);
   if (width == ActivationWidth::automatic) {
-    wide = choose_wide_values(graph, layers, statistics.ranges, samples, pool, progress);
+    wide = choose_wide_values(graph, layers, statistics.ranges, wide, samples, pool, progress);
   }
   const Encodings encodings = choose_encodings(layers, statistics.ranges, wide);
 
@@ -127,20 +126,26 @@ std::int64_t calibration_bytes(const Graph& graph, ActivationWidth width) {
   return checked_add(checked_multiply(floats + rounded + largest, sizeof(float)), rounded);
 }
 
-Calibration with_width(const Graph& graph, Calibration calibration, ActivationWidth width,
-                       ThreadPool& pool) {
-  if (width == ActivationWidth::automatic) return calibration;
-  if (calibration.ranges.empty()) {
-    rescale(calibration, width == ActivationWidth::wide ? 16 : 8);
-    return calibration;
-  }
-
-  // 16-bit encodings have headroom that 8 bits cannot spare, so they are fitted anew.
+Calibration with_width(const Graph& source, Calibration calibration, ActivationWidth width,
+                       ThreadPool& pool, std::span<const std::string> widen) {
+  if (width == ActivationWidth::automatic && widen.empty()) return calibration;
+  const Graph graph = place::prepare_for_device(source);
   const std::vector<place::Layer> layers = layers_of(graph);
   const std::set<ValueId> stored = place::stored_values(layers);
+  std::set<ValueId> wide = outputs_of_layers(graph, layers, widen);
+  for (const ValueId id : stored) {
+    const auto entry = calibration.encodings.find(graph.values[id].name);
+    if (entry == calibration.encodings.end()) continue;
+    if (width == ActivationWidth::automatic ? entry->second.bits == 16
+                                            : width == ActivationWidth::wide)
+      wide.insert(id);
+    if (calibration.ranges.empty()) rescale(entry->second, wide.contains(id) ? 16 : 8);
+  }
+  if (calibration.ranges.empty()) return calibration;
+
+  // 16-bit encodings have headroom that 8 bits cannot spare, so they are fitted anew.
   const Ranges ranges = ranges_of(graph, stored, calibration);
-  const Encodings fitted = choose_encodings(
-      layers, ranges, width == ActivationWidth::wide ? stored : std::set<ValueId>());
+  const Encodings fitted = choose_encodings(layers, ranges, wide);
   std::set<ValueId> changed;
   for (const auto& [id, encoding] : fitted) {
     const auto entry = calibration.encodings.find(graph.values[id].name);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct Range {
   std::vector<float> lowest;   // Never above 0.
   std::vector<float> highest;  // Never below 0.
   std::vector<float> mean;
+  std::vector<float> deviation;
 
   bool operator==(const Range&) const = default;
 };
@@ -50,14 +52,16 @@ struct Calibration {
 /// Seeded Gaussian noise, for timing a model whose answers do not matter.
 Samples noise_samples(const Graph& graph);
 
+/// The outputs of the layers that `widen` names get 16 bits, whatever the width.
 Calibration calibrate(const Graph& graph, const Samples& samples, ActivationWidth width,
-                      ThreadPool& pool, const Progress& progress = {});
+                      ThreadPool& pool, const Progress& progress = {},
+                      std::span<const std::string> widen = {});
 
 /// The most memory that calibrate() and quantize() take together.
 std::int64_t calibration_bytes(const Graph& graph, ActivationWidth width);
 
 /// The calibration with every map at `width`, or as it is for `automatic`. It needs no samples.
 Calibration with_width(const Graph& graph, Calibration calibration, ActivationWidth width,
-                       ThreadPool& pool);
+                       ThreadPool& pool, std::span<const std::string> widen = {});
 
 }  // namespace ferry::quantize

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/disjoint_sets.h"
+
 namespace ferry::quantize {
 namespace {
 
@@ -23,7 +25,8 @@ void keep_narrow_channels(const Range& seen, Encoding& encoding) {
   }
 }
 
-Encoding fit(const Range& seen, int bits, const Clip& bounds) {
+/// The zero point is at least `least_zero`.
+Encoding fit(const Range& seen, int bits, const Clip& bounds, std::int32_t least_zero) {
   const float headroom = bits == 16 ? kWideHeadroom : 1;
   const float lowest =
       std::max(std::ranges::min(seen.lowest) * headroom, std::min(bounds.low, 0.F));
@@ -37,6 +40,7 @@ Encoding fit(const Range& seen, int bits, const Clip& bounds) {
         static_cast<int>(std::lround(top * double{lowest} / (lowest - double{highest})));
     encoding.zero_point = std::clamp(zero, 1, top - 1);
   }
+  encoding.zero_point = std::max(encoding.zero_point, least_zero);
   const auto scale_for = [&](float low, float high) {
     return std::max(high / static_cast<float>(top - encoding.zero_point),
                     low < 0 ? -low / static_cast<float>(encoding.zero_point) : 0);
@@ -68,6 +72,11 @@ std::optional<Encoding> inherit(const place::Layer& layer, const Encodings& know
   if (!layer.only_moves_elements()) return {};
   const Encoding& first = known.at(layer.inputs.front());
   Encoding joined{first.bits, first.zero_point};
+  if (const auto* gather = std::get_if<Gather>(&layer.operation)) {
+    for (const std::int64_t channel : gather->indices)
+      joined.scales.push_back(first.scales[channel]);
+    return joined;
+  }
   for (const ValueId input : layer.inputs) {
     const Encoding& part = known.at(input);
     if (part.bits != joined.bits || part.zero_point != joined.zero_point) return {};
@@ -76,13 +85,15 @@ std::optional<Encoding> inherit(const place::Layer& layer, const Encodings& know
   return joined;
 }
 
-}  // namespace
+using ZeroPoints = std::map<ValueId, std::int32_t>;
 
-Encodings choose_encodings(const std::vector<place::Layer>& layers, const Ranges& ranges,
-                           const std::set<ValueId>& wide) {
+Encodings fit_all(const std::vector<place::Layer>& layers, const Ranges& ranges,
+                  const std::set<ValueId>& wide, const ZeroPoints& least_zero) {
   Encodings encodings;
   const auto fitted = [&](ValueId id, const Clip& bounds) {
-    return fit(ranges.at(id), wide.contains(id) ? 16 : 8, bounds);
+    const auto zero = least_zero.find(id);
+    return fit(ranges.at(id), wide.contains(id) ? 16 : 8, bounds,
+               zero == least_zero.end() ? 0 : zero->second);
   };
   for (const place::Layer& layer : layers) {
     for (const ValueId id : layer.operands()) {
@@ -95,6 +106,42 @@ Encodings choose_encodings(const std::vector<place::Layer>& layers, const Ranges
         inherited ? std::move(*inherited) : fitted(layer.output, layer.clamp.value_or(Clip{}));
   }
   return encodings;
+}
+
+/// The pieces of a concatenation take one zero point. Then joining them rounds nothing again, and
+/// each can be written in its place.
+ZeroPoints shared_zero_points(const std::vector<place::Layer>& layers, const Encodings& own) {
+  DisjointSets groups(own.empty() ? 0 : own.rbegin()->first + 1);
+  for (const place::Layer& layer : layers) {
+    const auto is_alike = [&](ValueId id) {
+      return own.at(id).bits == own.at(layer.inputs[0]).bits;
+    };
+    if (!layer.only_moves_elements() || !std::ranges::all_of(layer.inputs, is_alike)) continue;
+    for (const ValueId input : layer.inputs) groups.join(input, layer.output);
+  }
+  ZeroPoints largest;
+  std::set<ValueId> copies;
+  for (const place::Layer& layer : layers) {
+    if (layer.only_moves_elements()) copies.insert(layer.output);
+  }
+  const auto group_of = [&](ValueId id) {
+    return 2 * groups.find(id) + (own.at(id).bits == 16 ? 1 : 0);
+  };
+  for (const auto& [id, encoding] : own) {
+    if (!copies.contains(id))
+      largest[group_of(id)] = std::max(largest[group_of(id)], encoding.zero_point);
+  }
+  ZeroPoints shared;
+  for (const auto& [id, encoding] : own) shared[id] = largest[group_of(id)];
+  return shared;
+}
+
+}  // namespace
+
+Encodings choose_encodings(const std::vector<place::Layer>& layers, const Ranges& ranges,
+                           const std::set<ValueId>& wide) {
+  return fit_all(layers, ranges, wide,
+                 shared_zero_points(layers, fit_all(layers, ranges, wide, {})));
 }
 
 float grid_for(std::span<const float> numbers, int bits) {

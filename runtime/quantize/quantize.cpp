@@ -6,16 +6,16 @@
 #include "base/fail.h"
 #include "base/option_names.h"
 #include "place/layers.h"
+#include "place/rewrite.h"
 #include "quantize/filters.h"
 #include "quantize/imported.h"
 
 namespace ferry::quantize {
 namespace {
 
-/// Places the nodes, and leaves an encoding, from `encode`, on just the values that layers store.
+/// Leaves an encoding, from `encode`, on just the values that layers store.
 template <class Encoder>
-void place_and_encode(Graph& graph, const Encoder& encode) {
-  place::place_nodes(graph);
+void encode_stored_values(Graph& graph, const Encoder& encode) {
   const std::set<ValueId> stored = place::stored_values(place::find_layers(graph));
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     graph.values[id].encoding = stored.contains(id) ? std::optional(encode(id)) : std::nullopt;
@@ -58,13 +58,13 @@ void correct_bias(Filters& filters, const Value& result, const Calibration& cali
 
 Graph quantize(const Graph& graph, const Calibration& calibration, ThreadPool& pool) {
   FERRY_ASSERT(calibration.encodings.empty() || calibration.edition == graph.edition);
-  Graph result = graph;
+  Graph result = place::prepare_for_device(graph);
+  const std::vector<std::optional<Encoding>> imported = imported_encodings(result);
   if (!calibration.encodings.empty()) {
     for (Value& value : result.values) value.encoding.reset();
   }
-  const std::vector<std::optional<Encoding>> imported = imported_encodings(graph);
-  place_and_encode(result, [&](ValueId id) {
-    return calibrated_encoding(graph.values[id], calibration, imported[id]);
+  encode_stored_values(result, [&](ValueId id) {
+    return calibrated_encoding(result.values[id], calibration, imported[id]);
   });
 
   for (Node& node : result.nodes) {
@@ -83,10 +83,10 @@ Graph quantize(const Graph& graph, const Calibration& calibration, ThreadPool& p
 }
 
 Graph outline(const Graph& graph, ActivationWidth width) {
-  Graph result = graph;
-  place_and_encode(result, [&](ValueId id) {
+  Graph result = place::prepare_for_device(graph);
+  encode_stored_values(result, [&](ValueId id) {
     return Encoding{width == ActivationWidth::wide ? 16 : 8, 0,
-                    std::vector<float>(graph.values[id].shape[1], 1)};
+                    std::vector<float>(result.values[id].shape[1], 1)};
   });
   return result;
 }

@@ -156,6 +156,7 @@ class Reader {
       result.lowest.push_back(number(-kLargest, 0.F));
       result.highest.push_back(number(0.F, kLargest));
       result.mean.push_back(number(-kLargest, kLargest));
+      result.deviation.push_back(number(0.F, kLargest));
     }
     return result;
   }
@@ -206,7 +207,8 @@ void write_calibration_table(const std::filesystem::path& path, const Calibratio
   for (const auto& [name, range] : table.calibration.ranges) {
     text += fmt::format("range {} {}", escape(name), range.mean.size());
     for (std::size_t i = 0; i < range.mean.size(); ++i) {
-      text += fmt::format(" {} {} {}", range.lowest[i], range.highest[i], range.mean[i]);
+      text += fmt::format(" {} {} {} {}", range.lowest[i], range.highest[i], range.mean[i],
+                          range.deviation[i]);
     }
     text += '\n';
   }

@@ -96,6 +96,7 @@ FERRY_FIELDS(MaxPoolIndices, window, column_major)
 FERRY_FIELDS(MaxUnpool, shape)
 FERRY_FIELDS(Recurrent, kind, hidden, reverse, weights, bias, peepholes)
 FERRY_FIELDS(Quantize, coding)
+FERRY_FIELDS(Lookup, knots, gain, rises_below, rises_above)
 
 /// M(type, its field in record::Node)
 #define FERRY_OPERATORS(M) \
@@ -110,7 +111,7 @@ FERRY_FIELDS(Quantize, coding)
   M(Slice, slice) M(Gather, gather) M(Pad, pad) \
   M(Resize, resize) M(Where, where) M(CumSum, cum_sum) \
   M(TopK, top_k) M(GatherElements, gather_elements) M(MaxPoolIndices, max_pool_indices) \
-  M(MaxUnpool, max_unpool) M(Recurrent, recurrent) M(Quantize, quantize)
+  M(MaxUnpool, max_unpool) M(Recurrent, recurrent) M(Quantize, quantize) M(Lookup, lookup)
 
 // clang-format on
 

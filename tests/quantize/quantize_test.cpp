@@ -206,7 +206,7 @@ TEST(Table, KeepsEveryBitOfNumbersAndNames) {
   const quantize::Calibration calibration{
       {{"\xff\n\"", {8, 0, {0.1F, 1e-20F, 3e38F}}}},
       {{"", {0, -1e-45F, 1 / 3.F}}},
-      {{"r", {{-0.1F, 0}, {1e-45F, 1e30F}, {-1e-3F, 1 / 3.F}}}}};
+      {{"r", {{-0.1F, 0}, {1e-45F, 1e30F}, {-1e-3F, 1 / 3.F}, {0, 0.7F}}}}};
   quantize::write_calibration_table(folder / "a", {"", calibration});
   EXPECT_TRUE(quantize::is_calibration_table(folder / "a"));
   EXPECT_FALSE(quantize::is_calibration_table(folder.path()));

@@ -51,6 +51,7 @@ class Options(TypedDict, total=False):
     network: bool
     cache: bool
     task: Literal["auto", "classify", "multilabel", "segment", "embed", "detect", "values"]
+    widen: Sequence[str]
     progress: Callable[[str, int, int], object]
 
 

@@ -68,6 +68,8 @@ struct Options {
 
   /// What the outputs mean, if the model does not say.
   Task task = Task::automatic;
+  /// Layers whose outputs get 16 bits, whatever the precision.
+  std::vector<std::string> widen = {};
 };
 
 }  // namespace ferry
