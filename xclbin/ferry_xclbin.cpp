@@ -22,7 +22,7 @@ int run(const std::vector<std::string>& arguments) {
     write_file(arguments[2], overlay::make_container(overlay::read_description(arguments[1])));
   } else if (arguments.size() == 4 && arguments[0] == "stamp") {
     const overlay::Description description = overlay::read_description(arguments[1]);
-    const SharedBytes linked = map_file(arguments[2]);
+    const SharedBytes linked = read_whole_file(arguments[2]);
     write_file(arguments[3], with_context(arguments[2], [&] {
                  return overlay::stamp_container(description, linked.span());
                }));

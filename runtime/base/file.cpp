@@ -107,7 +107,7 @@ bool file_starts_with(const fs::path& path, std::string_view signature) {
   }
 }
 
-SharedBytes map_file(const fs::path& path) {
+SharedBytes read_whole_file(const fs::path& path) {
   const InputFile file(path);
   return file.read(0, file.size());
 }

@@ -33,7 +33,7 @@ class Descriptor {
 [[noreturn]] void fail_file(const std::filesystem::path& path, std::string_view action);
 
 /// A copy of a whole regular file, which no later change to it reaches. InputFile reads parts.
-SharedBytes map_file(const std::filesystem::path& path);
+SharedBytes read_whole_file(const std::filesystem::path& path);
 
 /// Reads a file or pipe of at most `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::uint64_t limit);

@@ -90,7 +90,7 @@ Mask sample(const Mask& mask, const Preprocessing& steps, int height, int width)
 }  // namespace
 
 Mask read_mask(const std::filesystem::path& path) {
-  const SharedBytes bytes = map_file(path);
+  const SharedBytes bytes = read_whole_file(path);
   return with_context(path.native(), [&] { return decode_mask(bytes.span()); });
 }
 

@@ -216,7 +216,7 @@ Xclbin parse_xclbin(SharedBytes image) {
 }
 
 Xclbin read_xclbin(const std::filesystem::path& file) {
-  const SharedBytes image = map_file(file);
+  const SharedBytes image = read_whole_file(file);
   return with_context(file.string(), [&] { return parse_xclbin(image); });
 }
 

@@ -88,7 +88,7 @@ class SummedFile {
 bool is_model_file(const std::filesystem::path& path) { return file_starts_with(path, kMagic); }
 
 Network read_model_file(const std::filesystem::path& path) {
-  const SharedBytes bytes = map_file(path);
+  const SharedBytes bytes = read_whole_file(path);
   return with_context(path.string(), [&] { return parse_model_file(bytes); });
 }
 

@@ -29,7 +29,7 @@ TEST(AtomicFile, KeepsTheOldFileUntilCommitted) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
 
   write_file(folder / "a", bytes_of("new"));
-  EXPECT_EQ(text_of(map_file(folder / "a").span()), "new");
+  EXPECT_EQ(text_of(read_whole_file(folder / "a").span()), "new");
 }
 
 TEST(AtomicFile, KeepsTheOldFileIfKilledWhileWriting) {
@@ -47,8 +47,9 @@ TEST(AtomicFile, KeepsTheOldFileIfKilledWhileWriting) {
 TEST(File, ErrorsNameTheFileAndTheCause) {
   const TemporaryFolder folder;
   write_file(folder / "four", bytes_of("1234"));
-  EXPECT_TRUE(fails([&] { map_file(folder / "gone"); }, ErrorCode::not_found, {"gone", "No such"}));
-  EXPECT_TRUE(fails([&] { map_file(folder.path()); }, ErrorCode::invalid_data, {"folder"}));
+  EXPECT_TRUE(
+      fails([&] { read_whole_file(folder / "gone"); }, ErrorCode::not_found, {"gone", "No such"}));
+  EXPECT_TRUE(fails([&] { read_whole_file(folder.path()); }, ErrorCode::invalid_data, {"folder"}));
   EXPECT_TRUE(fails([&] { read_file(folder / "four", 3); }, ErrorCode::limit_exceeded, {"four"}));
   EXPECT_TRUE(fails([] { write_file("/dev/full", bytes_of("x")); }, ErrorCode::io, {"No space"}));
 }
@@ -57,7 +58,7 @@ TEST(File, WhatWasReadOutlivesTheFilesContents) {
   const TemporaryFolder folder;
   const std::string old(3 << 20, 'a');
   write_file(folder / "a", bytes_of(old));
-  const SharedBytes bytes = map_file(folder / "a");
+  const SharedBytes bytes = read_whole_file(folder / "a");
   std::ofstream(folder / "a") << "b";
   EXPECT_TRUE(text_of(bytes.span()) == old);
 }

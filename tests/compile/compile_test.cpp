@@ -1,31 +1,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compile/harness.h"
+#include "compile/every_shape.h"
 #include "compile/requant.h"
 #include "isa/reference.h"
 #include "support/support.h"
 
 namespace ferry::test {
 namespace {
-
-/// Memories so small that most maps are tiled, and most weights outgrow the ring.
-constexpr isa::EngineShape kTiny{16, 8, 16, 1024, 2048};
-constexpr isa::EngineShape kHalf{64, 32, 32, 512, 16384};
-
-/// With 16 bits only the weights' rounding is left, which dequantize() shares. That makes the float
-/// operators a sharp reference for everything that the compiler does.
-void expect_right_on_every_shape(const Graph& graph, std::size_t images = 2) {
-  const quantize::Samples samples = samples_for(graph, images);
-  for (const auto& [width, tolerance] : {std::pair(quantize::ActivationWidth::wide, 1e-3),
-                                         std::pair(quantize::ActivationWidth::narrow, 6e-2)}) {
-    const Graph model = quantized(graph, samples, width);
-    const auto results = run_plan(model, kLarge, samples);
-    EXPECT_LT(relative_error(results, quantize::dequantize(model), samples), tolerance);
-    EXPECT_TRUE(run_plan(model, kTiny, samples) == results);
-    EXPECT_TRUE(run_plan(model, kHalf, samples) == results);
-  }
-}
 
 Slide random_slide(Builder& b, std::int64_t extent, bool pools) {
   for (;;) {
@@ -143,18 +125,12 @@ TEST(Compiler, WindowsWithGapsAreRight) {
   }
 }
 
-compile::Plan plan_of(const Graph& graph, const isa::EngineShape& shape) {
-  return compile::compile(
-      std::make_shared<const Graph>(quantize::outline(graph, quantize::ActivationWidth::narrow)),
-      shape);
-}
-
 TEST(Compiler, AResNetCrossesOnceEachWayAndKeepsItsMapsOnTheChip) {
   const compile::Plan plan = plan_of(small_resnet(224), kLarge);
   ASSERT_EQ(plan.stages.size(), 2U);
   const auto& stage = std::get<compile::DeviceStage>(plan.stages[0]);
   EXPECT_EQ(std::get<compile::HostStage>(plan.stages[1]).nodes.size(), 2U);
-  EXPECT_EQ(stage.input_bytes, 115 * 112 * 64);  // Two rows of seven pixels in each word.
+  EXPECT_EQ(stage.input_bytes, 114 * 112 * 64);  // Three rows of seven pixels in each word.
   EXPECT_EQ(stage.output_bytes, 128);
   EXPECT_EQ(compile::schedule(plan, stage, 4).program.sizes.scratch, 0);
 }
@@ -182,8 +158,10 @@ TEST(Compiler, AWideDilationTakesNoMoreInstructionsThanANarrowOne) {
 TEST(Compiler, ParallelBranchesShareTheirCrossings) {
   Builder b;
   const ValueId x = b.input(8, 5, 5);
-  const auto branch = [&] { return b.conv(b.add(Softmax{}, {b.conv(x, 9)}), 5); };
-  const Graph graph = b.finish({b.add(Concat{}, {branch(), branch(), branch()})});
+  const auto branch = [&] {
+    return b.conv(b.add(Softmax{}, {b.conv(x, 9, square(3))}), 9, square(3));
+  };
+  const Graph graph = b.finish({b.conv(b.add(Concat{}, {branch(), branch(), branch()}), 5)});
   EXPECT_EQ(plan_of(graph, kLarge).stages.size(), 3U);
   expect_right_on_every_shape(graph);
 }

@@ -2,6 +2,7 @@
 #include <xxhash.h>
 
 #include <cstring>
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -37,6 +38,9 @@ void add_later_operators(Graph& graph, ValueId x, ValueId c) {
   add(Recurrent{Recurrent::Kind::lstm, 2, true, ramp(16), ramp(8), ramp(6)},
       {add(Reshape{{1, 4, 8}}, {x}), graph.add_constant("state", {1, 1, 4}, ramp(4))});
   add(Quantize{{0.125F, 3, -1, 7}}, {x});
+  std::vector<std::int32_t> knots(Lookup::kSegments + 1);
+  std::iota(knots.begin(), knots.end(), -100);
+  add(Lookup{knots, 0.5F, false, true}, {x});
 }
 
 /// Every operator, each an output, with parameters that are not the defaults.
@@ -102,7 +106,7 @@ Network every_operator() {
 Bytes bytes_written(const Network& network) {
   const test::TemporaryFolder folder;
   write_model_file(folder / "m.ferry", network);
-  const SharedBytes file = map_file(folder / "m.ferry");
+  const SharedBytes file = read_whole_file(folder / "m.ferry");
   return {file.begin(), file.end()};
 }
 

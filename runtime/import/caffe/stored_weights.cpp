@@ -81,7 +81,7 @@ Shape without_leading_ones(const Shape& shape) {
 }  // namespace
 
 Weights stored_weights(const fs::path& path, Builder& builder) {
-  const SharedBytes file = map_file(path);
+  const SharedBytes file = read_whole_file(path);
   builder.reserve(path.string(), file.size());
   Blobs blobs = with_context(path.string(), [&] { return parse(text_of(file.span()), path); });
 

@@ -181,7 +181,7 @@ std::optional<Shape> chosen_input(const ImportOptions& options) {
 
 Network import_resnet(const std::filesystem::path& weights, const ImportOptions& options) {
   ResNetConfig config = read_resnet_config(weights.parent_path(), chosen_input(options));
-  const SharedBytes file = map_file(weights);
+  const SharedBytes file = read_whole_file(weights);
   return with_context(weights.string(), [&] {
     if (!options.inputs.empty() || !options.outputs.empty()) {
       fail(ErrorCode::invalid_argument, "holds only weights, so it has no nodes to cut at");

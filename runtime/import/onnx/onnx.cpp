@@ -217,7 +217,7 @@ class Importer {
 }  // namespace onnx
 
 Network import_onnx(const std::filesystem::path& path, const ImportOptions& options) {
-  SharedBytes file = map_file(path);
+  SharedBytes file = read_whole_file(path);
   return with_context(path.string(), [&] {
     Builder builder(options);
     builder.reserve(path.filename().string(), file.size());  // Protobuf copies it.
@@ -236,7 +236,7 @@ Network import_onnx(const std::filesystem::path& path, const ImportOptions& opti
 }
 
 std::vector<std::filesystem::path> onnx_data_files(const std::filesystem::path& path) {
-  const SharedBytes file = map_file(path);
+  const SharedBytes file = read_whole_file(path);
   // Searching for the key of an external tensor is much cheaper than parsing.
   constexpr std::string_view kKey = "\x0a\x08location";
   if (file.empty() || ::memmem(file.data(), file.size(), kKey.data(), kKey.size()) == nullptr)

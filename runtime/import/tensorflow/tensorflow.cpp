@@ -285,7 +285,7 @@ Graph translate(GraphDef graph, const ImportOptions& options, Builder& builder) 
 
 Network import_tensorflow(const std::filesystem::path& path, Format format,
                           const ImportOptions& options) {
-  SharedBytes file = map_file(path);
+  SharedBytes file = read_whole_file(path);
   return with_context(path.string(), [&] {
     const ImportOptions own = tensorflow::with_node_names(options);
     Builder builder(own);

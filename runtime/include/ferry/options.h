@@ -66,7 +66,7 @@ struct Options {
   std::function<void(std::string_view task, std::uint64_t done, std::uint64_t total)> progress = {};
   std::function<void(std::string_view note)> note = {};
 
-  /// What the outputs mean, if the model does not say.
+  /// What the outputs mean. It counts over what the model's file says.
   Task task = Task::automatic;
   /// Layers whose outputs get 16 bits, whatever the precision.
   std::vector<std::string> widen = {};
