@@ -9,12 +9,17 @@
 namespace ferry::tasks {
 namespace {
 
-/// A map of the picture's size shows its own layout. Any other is taken to have the input's.
+/// A map of the picture's size shows its own layout, and so does a scaled picture of one channel.
+/// Any other is taken to have the input's.
 bool has_channels_last(const Shape& map, const PictureLayout& input) {
   const auto picture_at = [&](std::size_t axis) {
     return map[axis] == input.height && map[axis + 1] == input.width;
   };
-  return picture_at(1) != picture_at(2) ? picture_at(1) : input.channels_last;
+  if (picture_at(1) != picture_at(2)) return picture_at(1);
+  const auto grey_at = [&](std::size_t axis, std::size_t channels) {
+    return map[channels] == 1 && map[axis] * input.width == map[axis + 1] * input.height;
+  };
+  return grey_at(1, 3) != grey_at(2, 1) ? grey_at(1, 3) : input.channels_last;
 }
 
 }  // namespace

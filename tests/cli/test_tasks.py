@@ -74,6 +74,16 @@ def test_an_accurate_picture_gets_no_agreement_and_no_warning(check, tmp_path, r
     assert "agreement" not in report and warnings == ""
 
 
+def test_an_enlarged_grey_picture_is_one_in_another_layout_too(check, tmp_path, random):
+    nodes = [
+        node("Transpose", ["x"], ["planes"], perm=[0, 3, 1, 2]),
+        node("ConvTranspose", ["planes", "w"], ["y"], strides=[2, 2]),
+    ]
+    save(tmp_path / "m.onnx", nodes, [8, 8, 1], {"w": np.ones((1, 1, 2, 2))})
+    report, warnings = check(random.standard_normal((60, 8, 8, 1)).clip(-2, 2))
+    assert "agreement" not in report and warnings == ""
+
+
 def test_a_small_output_channel_is_not_hidden_by_a_large_one(check, tmp_path, random):
     weights = np.array([[1000, 0], [1, -1]]).reshape(2, 2, 1, 1)
     save(tmp_path / "m.onnx", [node("Conv", ["x", "w"], ["y"])], [2, 1, 1], {"w": weights})
