@@ -283,7 +283,7 @@ TEST(SelfTest, ItsOutputIsSpreadAndFollowsTheWeights) {
       return output;
     };
     const Bytes output = run();
-    const auto plane = std::ssize(output) / 5;
+    const auto plane = std::ssize(output) / 7;
     for (auto first = output.begin(); first != output.end(); first += plane) {
       EXPECT_GT(std::set(first, first + plane).size(), 16U);
       EXPECT_LT(std::count(first, first + plane, 0) + std::count(first, first + plane, 255),

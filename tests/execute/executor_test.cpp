@@ -19,10 +19,10 @@ Graph crossing_graph() {
   test::Builder build;
   const ValueId first = build.input(3, 9, 11);
   const ValueId second = build.input(5, 9, 11);
-  const ValueId early = build.add(Relu{}, {build.conv(first, 5, square(3))});
-  const ValueId bent = build.add(Unary{Unary::Kind::tanh}, {early});
+  const ValueId early = build.add(Relu{}, {build.conv(first, 5, square(5))});
+  const ValueId bent = build.add(Unary{Unary::Kind::sin}, {early});
   const ValueId mixed = build.add(Binary{Binary::Kind::mul}, {bent, second});
-  const ValueId late = build.conv(build.add(Concat{}, {mixed, early, second}), 7, square(3, 2));
+  const ValueId late = build.conv(build.add(Concat{}, {mixed, early, second}), 27, square(3, 2));
   return build.finish({build.add(Softmax{}, {late}), early, first});
 }
 
