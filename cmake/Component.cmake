@@ -8,6 +8,8 @@ function(ferry_component name)
   add_library(ferry_${name} STATIC ${sources})
   if(ARG_COLD)
     ferry_cold(ferry_${name})
+  elseif(FERRY_SANITIZE AND name MATCHES "^(cpu|emulator|image|isa|quantize)$")
+    target_compile_options(ferry_${name} PRIVATE -O1)
   endif()
 
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/runtime ${CMAKE_CURRENT_SOURCE_DIR})

@@ -47,7 +47,8 @@ if(FERRY_WERROR)
 endif()
 
 if(FERRY_SANITIZE)
-  add_compile_options(-O1 -g1 -fsanitize=${FERRY_SANITIZE} -fno-sanitize-recover=all
+  # Inlining instrumented code takes longer than it saves, but in the hottest components.
+  add_compile_options(-Og -g1 -fsanitize=${FERRY_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${FERRY_SANITIZE})
 endif()
