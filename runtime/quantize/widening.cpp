@@ -88,13 +88,13 @@ class Probe {
   std::vector<Tensors> expected_;
 };
 
-/// Results that only the host reads, if they are small.
+/// Results that only the host reads, if they are small, or small beside the network's work.
 std::set<ValueId> free_to_widen(const Graph& graph, const std::vector<place::Layer>& layers) {
+  const std::int64_t largest = std::max(kSmallResult, place::device_macs(graph) / 1024);
   std::set<ValueId> values;
   for (const place::Layer& layer : layers) {
     for (const ValueId operand : layer.operands()) values.erase(operand);
-    if (element_count(graph.values[layer.output].shape) <= kSmallResult)
-      values.insert(layer.output);
+    if (element_count(graph.shape(layer.output)) <= largest) values.insert(layer.output);
   }
   return values;
 }
