@@ -38,7 +38,10 @@ def record_lines(record: Record, description: Description) -> Iterator[str]:
         named = field.type in ("bool", *description.enums, *description.records)
         kind = field.type if named else "std::uint64_t" if field.type == "u64" else "std::int64_t"
         yield from comment(field.doc, "  ")
-        yield f"  {kind} {field.name}{{}};"
+        enum = description.enums.get(field.type)
+        unnamed = enum and all(entry.value != 0 for entry in enum.values)
+        note = "  // NOLINT(*-enum-default-initialization): unset is a fault." if unnamed else ""
+        yield f"  {kind} {field.name}{{}};{note}"
     yield f"\n  bool operator==(const {record.name}&) const = default;\n"
     yield "  template <class Self, class Visitor>"
     yield "  static void for_each_field(Self& self, Visitor&& visit) {"

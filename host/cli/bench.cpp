@@ -131,7 +131,7 @@ std::string_view bottleneck(const detail::Session& session, const execute::Total
   if (session.device == "xrt" || session.device == "opencl") {
     auto& compute = times[static_cast<std::size_t>(execute::Activity::compute)];
     const auto on_card =
-        std::exchange(compute, {}) / session.executor.setup().device->units().size();
+        std::exchange(compute, {}) / session.executor.setup().device.value().units().size();
     const auto on_host = std::reduce(times.begin(), times.end());
     if (on_card > on_host / session.executor.setup().pool->threads()) return "compute";
   }

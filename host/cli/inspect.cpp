@@ -59,9 +59,10 @@ std::vector<std::int64_t> estimate_cycles(const compile::Plan& plan, const Sched
   std::vector<std::int64_t> by_node(plan.graph->nodes.size());
   for (const std::optional<compile::Schedule>& one : schedules) {
     if (!one) continue;
-    const cycles::Estimate estimate = cycles::estimate(one->program, plan.shape);
-    for (std::size_t i = 0; i < one->nodes.size(); ++i) {
-      by_node[one->nodes[i]] += estimate.instructions[i].cycles;
+    const compile::Schedule& schedule = *one;
+    const cycles::Estimate estimate = cycles::estimate(schedule.program, plan.shape);
+    for (std::size_t i = 0; i < schedule.nodes.size(); ++i) {
+      by_node[schedule.nodes[i]] += estimate.instructions[i].cycles;
     }
   }
   for (std::int64_t& count : by_node) count = divide_up(count, batch);

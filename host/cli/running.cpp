@@ -34,6 +34,7 @@ std::size_t samples_in_flight(const detail::Session& session) {
 
 std::vector<Input> inputs_of(const Model& model, std::vector<std::vector<float>> sample) {
   std::vector<Input> inputs;
+  inputs.reserve(sample.size());
   for (std::size_t i = 0; i < sample.size(); ++i) {
     inputs.emplace_back(Tensor{model.inputs()[i].shape, std::move(sample[i])});
   }

@@ -226,4 +226,5 @@ void bind(nb::module_& module) {
 }  // namespace
 }  // namespace ferry
 
-NB_MODULE(_core, module) { ferry::bind(module); }  // NOLINT(performance-unnecessary-value-param)
+// NOLINTNEXTLINE(performance-unnecessary-value-param): nanobind declares the parameter.
+NB_MODULE(_core, module) { ferry::bind(module); }

@@ -64,6 +64,7 @@ std::vector<AxisMapping> averaging(const Slide& slide, std::int64_t outputs, std
 /// A mapping for each phase or, if those are fewer, for each input.
 std::vector<AxisMapping> repeating(std::int64_t factor, std::int64_t inputs) {
   std::vector<AxisMapping> mappings;
+  mappings.reserve(std::min(factor, inputs));
   for (std::int64_t i = 0; i < std::min(factor, inputs); ++i) {
     mappings.push_back(
         factor <= inputs

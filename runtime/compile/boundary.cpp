@@ -78,8 +78,8 @@ void copy_runs(const std::uint8_t* from, std::int64_t from_step, std::uint8_t* t
 template <class Codes>
 void pack_folded(const BoundaryLayout& boundary, const Codes& code_of, int byte,
                  std::uint8_t* image) {
-  const auto& [y, x] = boundary.fold->window;
-  const std::int64_t rows = boundary.fold->rows;
+  const auto& [y, x] = boundary.fold.value().window;
+  const std::int64_t rows = boundary.fold.value().rows;
   const std::int64_t lanes = boundary.lanes;
   const std::int64_t channels = boundary.shape[1];
   const std::int64_t height = (boundary.map.height - 1) * y.stride + rows;

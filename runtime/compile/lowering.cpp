@@ -79,9 +79,10 @@ class Lowerer {
       for (const ValueId operand : layer.operands()) ++uses[operand];
       ++uses[layer.output];
       result_.layers.push_back({layer});
-      if (layer.table)
+      if (layer.table) {
         result_.layers.back().table_index =
-            add_table(table_for(*layer.table, encoding_of(layer.output)));
+            add_table(table_for(layer.table.value(), encoding_of(layer.output)));
+      }
     }
     result_.constants_bytes = std::ssize(result_.tables) * isa::kTableBytes;
     for (LoweredLayer& layer : result_.layers) add_layer(layer, uses[layer.inputs.front()] == 1);

@@ -38,6 +38,7 @@ struct Source {
 template <class Map>
 void rearrange(In x, Out y, Map source, float fill = 0) {
   std::vector<std::int64_t> strides;
+  strides.reserve(x.shape.size());
   for (std::int64_t axis = 0; axis < std::ssize(x.shape); ++axis) {
     strides.push_back(split_at(x.shape, axis).inner);
   }

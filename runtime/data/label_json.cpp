@@ -40,7 +40,7 @@ const json& list_within(const json& document) {
     const auto found = document.find(key);
     if (found != document.end() && found->is_structured()) return *found;
   }
-  return document;
+  return document;  // NOLINT(bugprone-return-const-ref-from-parameter): the caller owns it.
 }
 
 }  // namespace

@@ -69,6 +69,7 @@ int claim_to_name(const LabelColumn& column) {
 /// Whether two columns of numbers put the rows in the same order.
 bool order_alike(const LabelColumn& a, const LabelColumn& b) {
   std::vector<std::pair<std::int64_t, std::int64_t>> pairs;
+  pairs.reserve(a.numbers.size());
   for (std::size_t i = 0; i < a.numbers.size(); ++i) pairs.emplace_back(a.numbers[i], b.numbers[i]);
   std::ranges::sort(pairs);
   return std::ranges::is_sorted(pairs, {}, &decltype(pairs)::value_type::second);

@@ -97,7 +97,7 @@ void self_test(const Options& options, const Report& report) {
     return fmt::format("{}, {} ({})", device->kind(), summary(device->overlay()),
                        device->overlay().file.string());
   }));
-  if (!emulator) return;
+  if (!device || !emulator) return;
   for (const Unit& unit : device->units()) {
     report(examine("self-test", Verdict::problem,
                    [&] { return test_unit(*device, unit, *emulator); }));

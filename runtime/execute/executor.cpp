@@ -29,8 +29,8 @@ Habits habits_of(const compile::Plan& plan, const Setup& setup) {
   constexpr std::int64_t kMostHostWorkers = 16;
   if (!uses_device(plan)) return {{.batch = 1, .workers = std::min(threads, kMostHostWorkers)}};
 
-  const std::int64_t units = std::ssize(setup.device->units());
-  const std::string& kind = setup.device->kind();
+  const std::int64_t units = std::ssize(setup.device.value().units());
+  const std::string& kind = setup.device.value().kind();
   // The emulator keeps the constants, and repacks them at up to twice their size.
   if (kind == "emu") return {{.batch = 4, .workers = std::min(threads, 2 * units)}, 3, 10min};
   if (kind == "rtl") return {{.batch = 1, .workers = std::min(threads, units)}, 1 + units, 24h};
@@ -59,8 +59,8 @@ Executor::Executor(std::shared_ptr<const Graph> graph, Setup setup)
   if (uses_device(plan())) {
     const Clock::duration timeout =
         setup_.timeout.count() > 0 ? bounded(setup_.timeout) : habits_of(plan(), setup_).timeout;
-    accelerator_ =
-        std::make_unique<Accelerator>(plan(), *setup_.device, timeout, *setup_.pool, timeline_);
+    accelerator_ = std::make_unique<Accelerator>(plan(), setup_.device.value(), timeout,
+                                                 *setup_.pool, timeline_);
   }
   const Concurrency limits = concurrency();
   for (std::int64_t i = 0; i < limits.workers; ++i) {

@@ -80,7 +80,7 @@ class Simplifier {
     graph_.nodes.push_back(std::move(node));
   }
 
-  Node* maker(ValueId id) { return makers_[id] ? &graph_.nodes[*makers_[id]] : nullptr; }
+  Node* maker(ValueId id) { return makers_[id] ? &graph_.nodes[makers_[id].value()] : nullptr; }
   [[nodiscard]] const Shape& input_shape(const Node& node) const {
     return graph_.shape(node.inputs[0]);
   }
@@ -90,8 +90,9 @@ class Simplifier {
     Value& value = graph_.values[heir];
     if (value.encoding || !graph_.values[from].encoding || graph_.is_constant(heir)) return;
     value.encoding = graph_.values[from].encoding;
-    const float scale = value.encoding->scales.front();
-    value.encoding->scales.assign(value.shape.size() > 1 ? value.shape[1] : 1, scale);
+    auto& scales = value.encoding.value().scales;
+    const float scale = scales.front();
+    scales.assign(value.shape.size() > 1 ? value.shape[1] : 1, scale);
   }
 
   /// Makes the node read what `skipped`, the maker of its input, reads.

@@ -45,7 +45,8 @@ void write_note(const fs::path& file, std::string_view text) {
 long timeout_seconds() {
   constexpr long kDefault = 30;
   constexpr long kLongest = 3600;
-  const long chosen = std::atol(variable({"HF_HUB_DOWNLOAD_TIMEOUT"}).value_or("").c_str());
+  const std::string text = variable({"HF_HUB_DOWNLOAD_TIMEOUT"}).value_or("");
+  const long chosen = std::strtol(text.c_str(), nullptr, 10);
   return chosen > 0 ? std::min(chosen, kLongest) : kDefault;
 }
 

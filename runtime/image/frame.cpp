@@ -75,7 +75,7 @@ Frame completed(Frame frame) {
 /// Copies the rows and columns that the region touches into `storage`.
 Frame copy_region(const Frame& frame, std::vector<std::uint8_t>& storage) {
   const bool nv12 = frame.format == PixelFormat::nv12;
-  const Region& region = *frame.region;
+  const Region& region = frame.region.value();
   // Two rows and two columns of NV12 share their chroma, so its copy starts on even ones.
   const Region inner = {nv12 ? region.x % 2 : 0, nv12 ? region.y % 2 : 0, region.width,
                         region.height};
@@ -148,7 +148,7 @@ void convert_row(const Frame& frame, std::size_t left, std::size_t y, std::size_
 }  // namespace
 
 void convert_frame(const Frame& frame, Picture& picture, const RegionChooser& choose_region) {
-  const Region& region = *frame.region;
+  const Region& region = frame.region.value();
   picture.layout = {region.width, region.height};
   const Region window =
       choose_region ? choose_region(picture.layout) : Region{0, 0, region.width, region.height};

@@ -28,6 +28,7 @@ std::string open_shape_text(const Shape& shape) {
 /// A shape that was given for no input would otherwise be ignored in silence.
 void check_shapes_were_used(const ImportOptions& options, const Graph& graph) {
   std::vector<std::string_view> names;
+  names.reserve(graph.inputs.size());
   for (const ValueId input : graph.inputs) names.emplace_back(graph.values[input].name);
   for (const auto& [name, shape] : options.input_shapes) {
     if (name.empty() ? names.size() == 1 : std::ranges::count(names, name) != 0) continue;
@@ -97,6 +98,7 @@ ValueId Builder::add(std::string name, Operator op, std::vector<ValueId> inputs)
   } else {
     reserve(node.name, element_count(value.shape) * sizeof(float));
     std::vector<std::span<const float>> operands;
+    operands.reserve(node.inputs.size());
     for (const ValueId id : node.inputs) operands.push_back(graph_.values[id].constant.span());
     std::vector<float> elements(element_count(value.shape));
     cpu::run_node(graph_, node, operands, elements, 1, pool_);

@@ -184,7 +184,7 @@ struct Loop {
 struct Transfer {
   static constexpr std::int64_t kBytes = 128;
 
-  Opcode opcode{};
+  Opcode opcode{};  // NOLINT(*-enum-default-initialization): unset is a fault.
   Waits after{};
   /// `load_table` reads the constants instead.
   Region region{};
@@ -268,7 +268,7 @@ struct Axis {
 struct Compute {
   static constexpr std::int64_t kBytes = 128;
 
-  Opcode opcode{};
+  Opcode opcode{};  // NOLINT(*-enum-default-initialization): unset is a fault.
   Waits after{};
   View input{};
   View output{};

@@ -82,6 +82,7 @@ template <Record T>
 std::string describe(const T& record) {
   std::string text;
   T::for_each_field(record, [&]<class Member>(const Field& field, const Member& member) {
+    // NOLINTNEXTLINE(*-enum-default-initialization): 0 stands for unset, named or not.
     if (!std::is_same_v<Member, Region> && member == Member{}) return;
     if (!text.empty()) text += ' ';
     if constexpr (Record<Member>) {

@@ -135,7 +135,10 @@ SampleSet draw_samples(const Network& network, const SampleFiles& files,
   for (std::size_t i = 0; i < drawn.size(); ++i) {
     if (!errors[i]) usable.push_back(drawn[i]);
   }
-  if (usable.empty() && !errors.empty()) throw Error(errors[0]->code(), errors[0]->what());
+  if (usable.empty() && !errors.empty()) {
+    const Error& first = errors[0].value();
+    throw Error(first.code(), first.what());
+  }
   for (const auto& error : errors) {
     if (error) note(fmt::format("left out of calibration: {}", error->what()));
   }

@@ -36,6 +36,7 @@ std::vector<float> evaluate(const Graph& graph, const Cone& cone,
       {cone.source, small.add_input("x", {1, 1, 1, std::ssize(points)})}};
   for (const Node* node : cone.nodes) {
     std::vector<ValueId> inputs;
+    inputs.reserve(node->inputs.size());
     for (const ValueId id : node->inputs) {
       inputs.push_back(graph.is_constant(id)
                            ? small.add_constant("c", {}, graph.values[id].constant)

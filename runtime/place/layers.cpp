@@ -13,12 +13,11 @@ bool absorb(Layer& layer, const Graph& graph, const Node& node) {
   if (layer.clamp || graph.shape(layer.output) != graph.shape(node.output)) return false;
   const ValueId other = node.inputs[node.inputs[0] == layer.output ? node.inputs.size() - 1 : 0];
   const bool is_bare = !layer.residual && layer.slopes.empty();
+  if (layer.table && !node.is<Relu, Clip>()) return false;
   if (node.is<Relu>()) {
     layer.clamp = Clip{.low = 0};
   } else if (const auto* clip = node.as<Clip>()) {
     layer.clamp = *clip;
-  } else if (layer.table) {
-    return false;
   } else if (const auto* table = node.as<Lookup>(); table != nullptr && is_bare) {
     layer.table = *table;
   } else if (is_product(node) && layer.nodes.empty()) {  // Only a stored factor has a known range.
@@ -89,7 +88,7 @@ std::vector<Layer> find_layers(const Graph& graph) {
 
     std::optional<std::size_t> chosen;
     for (const ValueId input : node.inputs) {
-      if (!chosen && open_layer[input] && absorb(layers[*open_layer[input]], graph, node)) {
+      if (!chosen && open_layer[input] && absorb(layers[open_layer[input].value()], graph, node)) {
         chosen = open_layer[input];
       }
     }

@@ -146,12 +146,14 @@ TEST_F(Api, TheQueueIsBoundedAndCancellingMakesRoom) {
 TEST_F(Api, ManyThreadsShareTwoModels) {
   std::vector<std::vector<std::uint8_t>> pictures;
   std::vector<Predictions> expected;
+  expected.reserve(8);
   for (std::uint32_t seed = 0; seed < 8; ++seed) {
     expected.push_back(
         classifier_.classify(TinyModel::frame(pictures.emplace_back(TinyModel::pixels(seed)))));
   }
   const Classifier other(tiny_.file(), {.device = "emu", .batch = 3, .queue = 2});
   std::vector<std::jthread> clients;
+  clients.reserve(6);
   for (std::size_t client = 0; client < 6; ++client) {
     clients.emplace_back([&, client] {
       const Classifier classifier = client % 2 == 0 ? classifier_ : other;
@@ -169,6 +171,7 @@ TEST_F(Api, ManyThreadsCancelWhileTheirModelCloses) {
   const std::vector<float> expected = model_.run({TinyModel::tensor(0)}).at(0).values;
   std::vector<std::jthread> clients;
   const Model shared(tiny_.file(), {.device = "emu", .batch = 2, .queue = 8});
+  clients.reserve(6);
   for (int client = 0; client < 6; ++client) {
     clients.emplace_back([&expected, model = shared, batch = batch_of(5)] {
       for (int turn = 0; turn < 8; ++turn) {

@@ -200,8 +200,8 @@ TEST(Modern, PixelsThatOnlyStridedConvolutionsWouldSkipAreNotComputed) {
   const ValueId y = b.add(Relu{}, {b.add(Add{}, {branch, x})});
   const Graph graph =
       b.finish({b.add(Add{}, {b.conv(y, 8, square(1, 2)), b.conv(y, 8, square(1, 2))})});
-  const std::int64_t everywhere = 72 * (8 * 16 + 16 * 4);
-  const std::int64_t thinned = 20 * (9 * 4 * 4 + 4 * 16 + 2 * 16 * 8);
+  const int everywhere = 72 * (8 * 16 + 16 * 4);
+  const int thinned = 20 * (9 * 4 * 4 + 4 * 16 + 2 * 16 * 8);
   EXPECT_EQ(place::device_macs(place::prepare_for_device(graph)), everywhere + thinned);
   expect_right_on_every_shape(graph);
 }

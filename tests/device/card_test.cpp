@@ -107,6 +107,7 @@ TEST_P(Card, DifferentProgramsFollowEachOtherUnwaited) {
   const Device device = open();
   const std::array loaded{Loaded(device, 1), Loaded(device, 2), Loaded(device, 3)};
   std::vector<Job> jobs;
+  jobs.reserve(9);
   for (std::size_t n = 0; n < 9; ++n) jobs.push_back(loaded[n % 3].submit(device.units()[0]));
   for (std::size_t n = 0; n < 9; ++n) {
     EXPECT_EQ(output_of(std::move(jobs[n])), loaded[n % 3].job.expected_output);

@@ -217,6 +217,7 @@ TEST_F(Conformance, TwoModelsShareTheUnitsFromManyThreads) {
     return true;
   };
   std::vector<std::future<bool>> threads;
+  threads.reserve(4);
   for (std::uint32_t seed = 0; seed < 4; ++seed) {
     threads.push_back(std::async(std::launch::async, use, seed < 3 ? device : again, seed));
   }
@@ -290,6 +291,7 @@ int wrong_answers_in_a_random_walk(const Device& device, std::uint32_t seed) {
 
 TEST_F(Conformance, RandomUseFromManyThreadsGivesRightAnswersOrErrors) {
   std::vector<std::future<int>> threads;
+  threads.reserve(3);
   for (std::uint32_t seed = 0; seed < 3; ++seed) {
     threads.push_back(std::async(std::launch::async, wrong_answers_in_a_random_walk, device, seed));
   }

@@ -85,11 +85,13 @@ class Ownership : public ::testing::Test {
   }
 
   Program load(std::int64_t words) {
-    return device->load(copy_program(device->shape(), words), device->seal({}));
+    return device.value().load(copy_program(device.value().shape(), words),
+                               device.value().seal({}));
   }
-  const Unit& unit(int index = 0) { return device->units()[index]; }
+  const Unit& unit(int index = 0) { return device.value().units()[index]; }
   Job submit(Clock::duration timeout = kPatience, int index = 0) {
-    return unit(index).submit(*program, unit(index).allocate_input(*program).to_device(), timeout);
+    return unit(index).submit(program.value(),
+                              unit(index).allocate_input(program.value()).to_device(), timeout);
   }
   Job submit_held(Clock::duration timeout = kPatience) {
     script->hold = true;
@@ -138,7 +140,7 @@ TEST_F(Ownership, AHungUnitIsSetAsideAndItsQueueReleased) {
   EXPECT_TRUE(ends_with(std::move(hung), ErrorCode::timeout, "1.5 s"));
   EXPECT_TRUE(fails([&] { (void)submit(); }, ErrorCode::device_unavailable, {"set aside"}));
   EXPECT_NO_THROW((void)submit(kPatience, 1).wait());
-  EXPECT_EQ(device->quarantined_bytes(), kJobBytes);
+  EXPECT_EQ(device.value().quarantined_bytes(), kJobBytes);
   EXPECT_GE(close(), 6);  // All six arguments.
 }
 
@@ -147,16 +149,16 @@ TEST_F(Ownership, ALateUnitComesBack) {
   EXPECT_TRUE(unit().trouble());
   script->hold = false;
   ASSERT_TRUE(eventually([&] { return !unit().trouble(); }));
-  EXPECT_EQ(device->quarantined_bytes(), 0);
+  EXPECT_EQ(device.value().quarantined_bytes(), 0);
   EXPECT_NO_THROW((void)submit().wait());
   EXPECT_EQ(close(), 0);
 }
 
 TEST_F(Ownership, ADroppedJobsMemoryIsNotReusedWhileItRuns) {
   (void)submit_held();
-  EXPECT_EQ(device->quarantined_bytes(), kJobBytes);
+  EXPECT_EQ(device.value().quarantined_bytes(), kJobBytes);
   const int before = script->allocations;
-  (void)unit().allocate_input(*program);
+  (void)unit().allocate_input(program.value());
   EXPECT_EQ(script->allocations, before + 1);
 
   (void)submit();  // Dropped before its turn, so it never runs.
@@ -189,7 +191,7 @@ TEST_F(Ownership, AStaleStatusIsAFailure) {
   script->status = [](isa::Status& status) { --status.job; };
   EXPECT_TRUE(ends_with(submit(), ErrorCode::device_fault, "without writing its status"));
   EXPECT_TRUE(unit().trouble());
-  EXPECT_EQ(device->quarantined_bytes(), kJobBytes);
+  EXPECT_EQ(device.value().quarantined_bytes(), kJobBytes);
 }
 
 TEST_F(Ownership, ADriverErrorQuarantinesForGood) {
@@ -223,7 +225,8 @@ TEST_F(Ownership, EachAllocationOfAJobMayFail) {
 
 TEST_F(Ownership, SparesGiveWayAndDoNotPileUp) {
   const auto cycle = [&](std::int64_t pages) {
-    (void)unit().allocate_input(device->load({{}, {.input = pages * 4096}}, device->seal({})));
+    (void)unit().allocate_input(
+        device.value().load({{}, {.input = pages * 4096}}, device.value().seal({})));
   };
   for (std::int64_t pages = 1; pages < 100; ++pages) cycle(pages);
   EXPECT_LT(script->live, 30);
@@ -233,15 +236,15 @@ TEST_F(Ownership, SparesGiveWayAndDoNotPileUp) {
 }
 
 TEST_F(Ownership, OpeningChecksEachEnginesVersionAndShape) {
-  EXPECT_NO_THROW(check_engines(*device));
+  EXPECT_NO_THROW(check_engines(device.value()));
   script->status = [](isa::Status& status) { status.version = 999; };
-  EXPECT_TRUE(fails([&] { check_engines(*device); }, ErrorCode::device_unavailable,
+  EXPECT_TRUE(fails([&] { check_engines(device.value()); }, ErrorCode::device_unavailable,
                     {"version 999", "small.xclbin", "scripts/build-xclbin small"}));
   script->status = [](isa::Status& status) { status.shape.columns = 8; };
-  EXPECT_TRUE(fails([&] { check_engines(*device); }, ErrorCode::device_unavailable,
+  EXPECT_TRUE(fails([&] { check_engines(device.value()); }, ErrorCode::device_unavailable,
                     {"columns 8", "columns 16"}));
   script->status = [](isa::Status& status) { status.job = 0; };
-  EXPECT_NO_THROW(check_engines(*device));  // The other unit will do.
+  EXPECT_NO_THROW(check_engines(device.value()));  // The other unit will do.
   EXPECT_TRUE(unit().trouble());
 }
 

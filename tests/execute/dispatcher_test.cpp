@@ -142,6 +142,7 @@ TEST(Dispatcher, RunsEachSampleOnceUnlessCancelledFromManyThreads) {
     for (const Sample& sample : batch) sample.request->deliver(sample.index, {});
   });
   std::vector<std::jthread> clients;
+  clients.reserve(4);
   for (unsigned seed = 0; seed < 4; ++seed) {
     clients.emplace_back([&dispatcher, seed] {
       std::mt19937 random(seed);

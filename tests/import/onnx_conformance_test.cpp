@@ -337,6 +337,7 @@ TEST(OnnxConformance, ADamagedModelIsRefusedOrRunsSafely) {
       const auto is_large = [](const Value& value) { return element_count(value.shape) > 1 << 16; };
       if (std::ranges::any_of(graph.values, is_large)) continue;
       std::vector<std::vector<float>> inputs;
+      inputs.reserve(graph.inputs.size());
       for (const ValueId id : graph.inputs) inputs.emplace_back(element_count(graph.shape(id)), 1);
       try {
         cpu::run_graph(graph, inputs, pool);

@@ -41,6 +41,7 @@ Bytes edited(const Bytes& image, Kind kind, std::string_view from, std::string_v
 
 std::vector<std::string> bank_names(const Overlay& overlay) {
   std::vector<std::string> names;
+  names.reserve(overlay.units.size());
   for (const Unit& unit : overlay.units) names.push_back(overlay.xclbin.banks[unit.bank].name);
   return names;
 }

@@ -105,8 +105,8 @@ TEST(Quantizer, AutomaticPrecisionWidensTheLayerThatHurts) {
   const quantize::Samples samples = samples_for(graph, 4);
 
   const Graph automatic = quantized(graph, samples, quantize::ActivationWidth::automatic);
-  EXPECT_EQ(automatic.values[first].encoding->bits, 8);
-  EXPECT_EQ(automatic.values[offset].encoding->bits, 16);
+  EXPECT_EQ(automatic.values[first].encoding.value().bits, 8);
+  EXPECT_EQ(automatic.values[offset].encoding.value().bits, 16);
   EXPECT_LT(relative_error(run_plan(automatic, kLarge, samples), graph, samples), 0.05);
   const Graph narrow = quantized(graph, samples, quantize::ActivationWidth::narrow);
   EXPECT_GT(relative_error(run_plan(narrow, kLarge, samples), graph, samples), 0.15);

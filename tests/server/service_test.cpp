@@ -56,6 +56,7 @@ TEST_F(Served, ManyClientsGetTheirOwnAnswersWhileOthersLeave) {
   const HttpServer& http = http_.emplace(HttpServer::Settings{.port = 0}, service_);
   std::atomic<int> answered = 0;
   std::vector<std::jthread> clients;
+  clients.reserve(12);
   for (std::uint32_t seed = 0; seed < 12; ++seed) {
     clients.emplace_back([&, seed] {
       const Tensor input = TinyModel::tensor(seed);

@@ -113,6 +113,7 @@ Bytes bytes_written(const Network& network) {
 std::vector<std::vector<float>> outputs(const Graph& graph) {
   static ThreadPool pool(1);
   std::vector<std::vector<float>> inputs;
+  inputs.reserve(graph.inputs.size());
   for (const ValueId id : graph.inputs) inputs.push_back(ramp(element_count(graph.shape(id))));
   return cpu::run_graph(graph, inputs, pool);
 }
@@ -226,7 +227,7 @@ TEST(ModelFile, ABadNetworkIsNotWrittenOverAGoodFile) {
   const test::TemporaryFolder folder;
   Network network = every_operator();
   write_model_file(folder / "m.ferry", network);
-  network.preprocessing->deviation[1] = 0;
+  network.preprocessing.value().deviation[1] = 0;
   EXPECT_TRUE(fails([&] { write_model_file(folder / "m.ferry", network); }, ErrorCode::invalid_data,
                     {"m.ferry", "deviation"}));
   EXPECT_EQ(read_model_file(folder / "m.ferry").preprocessing, every_operator().preprocessing);

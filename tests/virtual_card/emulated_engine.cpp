@@ -40,7 +40,7 @@ class Translations {
                                     model->weights, pool);
           return made;
         });
-    return {program, &*program->translation};
+    return {program, &program->translation.value()};
   }
 
   ThreadPool pool{0};

@@ -42,6 +42,7 @@ class Redirected {
 /// The card whose device node this is, or -1.
 int card_at(const char* path) {
   int node = 0;
+  // NOLINTNEXTLINE(*-string-to-number-conversion): a failed match is checked, and nodes are small.
   const bool is_node = path != nullptr && std::sscanf(path, "/dev/dri/renderD%d", &node) == 1;
   return is_node && node >= kFirstNode ? node - kFirstNode : -1;
 }

@@ -59,9 +59,10 @@ class SimulatedCard final : public backend::Card {
   backend::Outcome run(int index, const backend::Launch& launch,
                        const std::atomic<bool>& give_up) override {
     Unit& unit = units_[index];
-    unit.simulator->start(unit.bus.map(launch));
-    if (!unit.simulator->wait([&] { return give_up.load(); })) {
-      unit.simulator->reset();
+    Simulator& simulator = unit.simulator.value();
+    simulator.start(unit.bus.map(launch));
+    if (!simulator.wait([&] { return give_up.load(); })) {
+      simulator.reset();
       fail(ErrorCode::cancelled, "the device was closed");
     }
     return backend::Outcome::done;

@@ -174,7 +174,7 @@ class OpenClCard final : public backend::Card {
       return clSetKernelArg(kernel, index, sizeof value.scalar, &value.scalar);
     }
     cl_mem object = static_cast<const Buffer*>(value.buffer)->object();
-    return clSetKernelArg(kernel, index, sizeof(cl_mem), &object);
+    return clSetKernelArg(kernel, index, sizeof(cl_mem), static_cast<const void*>(&object));
   }
 
   cl_context context_;

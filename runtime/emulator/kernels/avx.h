@@ -10,7 +10,7 @@ namespace ferry::emulator {
 
 /// What AVX2 and AVX-VNNI share. A template, so that each compiles its own copy.
 template <class Isa>
-struct Avx {
+struct Avx {  // NOLINT(bugprone-crtp-constructor-accessibility): all its members are static.
   using Ints = std::int32_t __attribute__((vector_size(32)));
   using Words = std::uint32_t __attribute__((vector_size(32)));
   using Bytes = std::uint8_t __attribute__((vector_size(32)));

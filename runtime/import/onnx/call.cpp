@@ -53,7 +53,7 @@ const Node* Call::maker(ValueId id) const {
 
 const Symbol& Call::input(std::size_t i) const {
   if (!has(i)) malformed("lacks input {}", i);
-  return *inputs_[i];
+  return inputs_[i].value();
 }
 
 Shape Call::shape(const Symbol& symbol) const {
@@ -66,7 +66,7 @@ bool Call::all_constant() const {
 
 const Tensor& Call::constant(std::size_t i) const {
   if (!input(i).constant) unsupported("input {} is not a constant", i);
-  return *input(i).constant;
+  return input(i).constant.value();
 }
 
 std::vector<std::int64_t> Call::integers(std::size_t i) const { return constant(i).integers(); }
@@ -166,7 +166,7 @@ Symbol Call::rearrange(Operator op, const std::vector<Symbol>& sources) {
       all([](const Symbol& source) { return source.constant.has_value(); })) {
     std::vector<Tensor> tensors;
     tensors.reserve(sources.size());
-    for (const Symbol& source : sources) tensors.push_back(*source.constant);
+    for (const Symbol& source : sources) tensors.push_back(source.constant.value());
     return {first.type, context_.builder.move_integers(operation_.name, std::move(op), tensors)};
   }
 

@@ -219,8 +219,8 @@ bool fold_integers(Call& call) {
     return false;
   Symbol result = call.input(0);
   for (std::size_t i = 1; i < call.count(); ++i) {
-    result =
-        pairwise<Integer>(call, result.type, *result.constant, call.constant(i), function->second);
+    result = pairwise<Integer>(call, result.type, result.constant.value(), call.constant(i),
+                               function->second);
   }
   call.give(result);
   return true;

@@ -81,6 +81,7 @@ class Reader {
 
   [[nodiscard]] std::vector<fs::path> external_files() const {
     std::vector<fs::path> files;
+    files.reserve(mapped_.size());
     for (const auto& [file, bytes] : mapped_) files.push_back(file);
     return files;
   }

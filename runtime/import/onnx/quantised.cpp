@@ -282,7 +282,7 @@ void qonnx_quant(Call& call) {
   const float bits = call.scalar(3);
   const bool is_signed = call.flag("signed", true);
   const float narrowing = call.flag("narrow") ? 1 : 0;
-  if (!(bits >= (is_signed ? 2 : 1) && bits <= 32) || bits != std::floor(bits))
+  if (!(bits >= (is_signed ? 2.0F : 1.0F) && bits <= 32) || bits != std::floor(bits))
     unsupported("{} bits", bits);
   const float count = std::exp2(bits);
   const Coding range{.lowest = is_signed ? narrowing - count / 2 : 0,

@@ -116,7 +116,7 @@ Operand Emitter::apply(Operator op, const std::vector<Operand>& inputs, const Or
   if (only_moves && std::ranges::all_of(inputs, &Operand::is_integer_constant)) {
     std::vector<Tensor> tensors;
     tensors.reserve(inputs.size());
-    for (const Operand& input : inputs) tensors.push_back(*input.constant);
+    for (const Operand& input : inputs) tensors.push_back(input.constant.value());
     return Operand(builder_.move_integers(name_, std::move(op), tensors));
   }
   std::vector<ValueId> values;

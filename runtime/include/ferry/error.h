@@ -9,7 +9,7 @@ namespace ferry {
 
 /// Nothing in here is for users: any release may change it.
 namespace detail {
-struct Access;
+struct Access;  // NOLINT(bugprone-forward-declaration-namespace): the library defines this one.
 }
 
 /// Why a call failed. Later releases may add codes at the end.
