@@ -63,6 +63,8 @@ def commands(shape: Shape) -> list[str]:
         ]
     return [
         *script,
+        # Yosys does not know Vivado's attribute, but gives no DSP to what it has made adders of.
+        *(f"{step} A:use_dsp=no" for step in ("opt_expr", "wreduce", "alumacc")),
         f"synth_xilinx -family xcup -top {design.TOP} -flatten -uram -nowidelut -noiopad -noclkbuf",
         "check -assert",
         "opt_clean -purge",

@@ -110,8 +110,14 @@ module ferry_dispatcher
   logic convolves_q, depthwise_q, writes_input_q;
   logic [15:0] blocks_q, column_passes_q;
   logic [1:0] odd_taps_q;
-  logic [8:0] row_passes;
-  assign row_passes = (9'(op.x.taps[7:0]) + 9'(RowTaps - 1)) / 9'(RowTaps);
+
+  // A table, since a divider would be twice as deep as any other logic.
+  logic [7:0] passes_for[256];
+  logic [1:0] odd_taps_for[256];
+  for (genvar taps = 0; taps < 256; taps++) begin : gen_taps
+    assign passes_for[taps] = 8'((taps + RowTaps - 1) / RowTaps);
+    assign odd_taps_for[taps] = 2'(taps % RowTaps);
+  end
 
   always_ff @(posedge clk_i) begin
     load_o <= rst_ni && arrived_q && loads && sound_transfer;
@@ -121,8 +127,8 @@ module ferry_dispatcher
     writes_input_q <= transfer.opcode == OpcodeStore && transfer.region == RegionInput;
     convolves_q <= convolves;
     depthwise_q <= op.opcode == OpcodeDepthwise;
-    column_passes_q <= op.three_taps ? 16'(row_passes) : op.x.taps;
-    odd_taps_q <= 2'(op.x.taps[7:0] % 8'(RowTaps));
+    column_passes_q <= op.three_taps ? 16'(passes_for[op.x.taps[7:0]]) : op.x.taps;
+    odd_taps_q <= odd_taps_for[op.x.taps[7:0]];
     blocks_q <= 16'((17'(op.channels) + 17'(op.first_lane[$clog2(Columns)-1:0]) + 17'(Columns - 1))
                     >> $clog2(Columns));
   end

@@ -1,5 +1,6 @@
 // One column's copy of the activation tables. It interpolates within a segment, and beyond either
 // end stays flat or rises with its input. Unless `enabled_i`, it only delays.
+(* use_dsp = "no" *)
 module ferry_lookup
   import ferry_isa_pkg::*;
   import ferry_pkg::*;
@@ -39,7 +40,7 @@ module ferry_lookup
   logic signed [InsideBits-1:0] nearest_q;
   logic [SegmentBits-1:0] fraction_q;
   logic signed [24:0] base_q;
-  (* use_dsp = "no" *) logic signed [22:0] rise_q;
+  logic signed [22:0] rise_q;
 
   always_ff @(posedge clk_i) begin
     if (valid_i[2]) begin

@@ -1,5 +1,6 @@
 // Depthwise convolution and pooling: each column weighs three neighbouring codes of its own channel,
 // and gives their sum or the largest. The multipliers are LUTs, since the array has taken the DSPs.
+(* use_dsp = "no" *)
 module ferry_row_unit
   import ferry_isa_pkg::*;
   import ferry_pkg::*;
