@@ -1,6 +1,7 @@
 #include "place/placement.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/fail.h"
 #include "place/cost.h"
@@ -59,16 +60,23 @@ void follow_convolutions(Graph& graph) {
 }
 
 /// At the end of a stage, these would send the host no less, and round what it can have exactly:
-/// the small probabilities of a sigmoid, or pieces of different scale that are joined.
+/// the small probabilities of a sigmoid, or pieces of different kinds that are joined.
 void leave_last_steps_to_the_host(Graph& graph) {
   const std::vector<std::size_t> uses = count_uses(graph);
   std::vector<std::size_t> device_uses(graph.values.size());
+  std::set<ValueId> unshared_sums;
+  for (const Node& node : graph.nodes) {
+    if (convolves(node) && uses[node.output] == 1) unshared_sums.insert(node.output);
+  }
+  const auto is_unshared_sum = [&](ValueId id) { return unshared_sums.contains(id); };
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     if (node->placement == Placement::host) continue;
     const auto* table = node->as<Lookup>();
-    const bool is_better_there = node->is<Concat, Resize>() ||
-                                 (table != nullptr && !table->rises_above) ||
-                                 (node->is<Gather>() && uses[node->inputs[0]] > 1);
+    const bool is_better_there =
+        node->is<Resize>() ||
+        (node->is<Concat>() && !std::ranges::all_of(node->inputs, is_unshared_sum)) ||
+        (table != nullptr && !table->rises_above) ||
+        (node->is<Gather>() && uses[node->inputs[0]] > 1);
     if (device_uses[node->output] == 0 && is_better_there) {
       node->placement = Placement::host;
     } else {

@@ -96,6 +96,11 @@ std::set<ValueId> free_to_widen(const Graph& graph, const std::vector<place::Lay
     for (const ValueId operand : layer.operands()) values.erase(operand);
     if (element_count(graph.shape(layer.output)) <= largest) values.insert(layer.output);
   }
+  for (const place::Layer& layer : layers) {
+    if (std::holds_alternative<Concat>(layer.operation) && values.contains(layer.output)) {
+      values.insert(layer.inputs.begin(), layer.inputs.end());
+    }
+  }
   return values;
 }
 

@@ -113,15 +113,15 @@ class TestRun:
 class TestInspect:
     def test_a_float_model_needs_no_calibration(self, ferry, tmp_path):
         network = Network()
-        bent = network.op("Tanh", network.conv(network.input(3, 8, 8), 3, 4))
-        model = network.save(tmp_path / "m.onnx", network.dense(network.conv(bent, 4, 5), 80, 2))
+        bent = network.op("Sin", network.conv(network.input(8, 8, 8), 8, 40))
+        model = network.save(tmp_path / "m.onnx", network.dense(network.conv(bent, 40, 50), 800, 2))
         report = ferry.json("inspect", model)
         placed = [(layer["op"], layer["placement"]) for layer in report["layers"]]
-        assert placed[:3] == [("Conv", "device"), ("Tanh", "host"), ("Conv", "device")]
+        assert placed[:3] == [("Conv", "device"), ("Sin", "host"), ("Conv", "device")]
         assert all(
             ("reason" in layer) == (layer["placement"] == "host") for layer in report["layers"]
         )
-        assert report["layers"][0]["macs"] == 6 * 6 * 4 * 27
+        assert report["layers"][0]["macs"] == 6 * 6 * 40 * 72
         cycles = [layer.get("cycles", 0) for layer in report["layers"]]
         assert sum(cycles) == report["estimated_cycles"] > cycles[0] > 0
         assert report["transfers"] == {"to_device": 2, "to_host": 2}

@@ -332,7 +332,7 @@ def test_what_is_spelled_out_becomes_the_plain_operator(ferry, tmp_path, plain, 
     n = Network()
     model = n.save(tmp_path / "m.onnx", body(n, n.conv(n.input(3, 8, 8), 3, 4)))
     assert_matches(ferry, model, noise(1, 2, 3, 8, 8))
-    assert [op for op, _ in layers(ferry, model)] == ["Conv", *plain.split()]
+    assert [op for op, _ in layers(ferry, model, "--device", "cpu")] == ["Conv", *plain.split()]
 
 
 ACROSS_SAMPLES = {

@@ -57,7 +57,7 @@ INSTANTIATE_TEST_SUITE_P(, SmallGraph, ::testing::ValuesIn(kSmallGraphs),
 
 TEST(Layout, AGraphThatIsAlreadyNchwNeedsNoTranspose) {
   const Graph graph = import_recorded("channels_first.pb");
-  EXPECT_EQ(host_operators(graph), "Concat");  // It comes last, and would save no transfer.
+  EXPECT_EQ(host_operators(graph), "Concat");  // It comes last, and saves no transfer.
   EXPECT_FALSE(is_channels_last(graph, graph.inputs[0]));
 }
 
