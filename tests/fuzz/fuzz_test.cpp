@@ -1,5 +1,6 @@
 // The fuzz targets' short, seeded pass.
 
+#include <cstdlib>
 #include <random>
 
 #include "fuzz/targets.h"
@@ -37,15 +38,16 @@ TEST_P(Fuzz, TakesItsSeedsAndSurvivesTheirMutations) {
   const std::vector<std::string> seeds = target.seeds();
   for (const std::string& seed : seeds) ASSERT_NO_THROW(target.read(seed));
 
-  constexpr int kTrials = 300;
+  const char* asked = std::getenv("FERRY_FUZZ_TRIALS");
+  const int trials = asked != nullptr ? std::stoi(asked) : 300;
   std::mt19937 random(1);
   int accepted = 0;
-  for (int trial = 0; trial < kTrials; ++trial) {
+  for (int trial = 0; trial < trials; ++trial) {
     const std::string input = mutated(seeds[trial % seeds.size()], random);
     ASSERT_NO_THROW(accepted += accepts(target, input)) << "trial " << trial;
   }
   EXPECT_GT(accepted, 0);
-  EXPECT_LT(accepted, kTrials);
+  EXPECT_LT(accepted, trials);
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, Fuzz, ::testing::Range<std::size_t>(0, targets().size()),
