@@ -40,17 +40,22 @@ module ferry_lookup
   logic signed [InsideBits-1:0] nearest_q;
   logic [SegmentBits-1:0] fraction_q;
   logic signed [24:0] base_q;
-  logic signed [22:0] rise_q;
+
+  // The rise is multiplied by each half of the fraction, since the whole would be too deep.
+  localparam int HalfBits = SegmentBits / 2;
+  logic signed [16:0] rises_q[2];
 
   always_ff @(posedge clk_i) begin
     if (valid_i[2]) begin
       base_q <= 25'(beyond_q) + (enabled_i ? 25'(segment.value) : 25'sd0);
-      rise_q <= enabled_i ? 23'(segment.rise) * $signed(23'(fraction_q)) : 23'sd0;
+      for (int k = 0; k < 2; k++) begin
+        rises_q[k] <= 17'(segment.rise) * $signed(17'(fraction_q[HalfBits*k+:HalfBits]));
+      end
     end
     if (valid_i[1]) begin
       beyond_q <= !enabled_i ? x_q :
                   (x_q < 0 ? rises_below_i : rises_above_i) ? x_q - 24'(nearest_q) : 24'sd0;
-      fraction_q <= nearest_q[SegmentBits-1:0];
+      fraction_q <= enabled_i ? nearest_q[SegmentBits-1:0] : '0;
     end
     if (valid_i[0]) begin
       x_q <= x_i;
@@ -58,5 +63,5 @@ module ferry_lookup
     end
   end
 
-  assign y_o = base_q + (25'(rise_q) >>> SegmentBits);
+  assign y_o = base_q + ((25'(rises_q[1]) + (25'(rises_q[0]) >>> HalfBits)) >>> HalfBits);
 endmodule
