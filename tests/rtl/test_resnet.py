@@ -22,7 +22,7 @@ def test_the_rtl_gives_the_emulators_logits(shared_ferry):
     assert logits.tobytes() == expected.tobytes()
 
 
-@pytest.mark.parametrize(("batch", "claimed"), [(1, 92.7), (4, 94.3)], ids=["batch1", "batch4"])
+@pytest.mark.parametrize(("batch", "claimed"), [(1, 95.4), (4, 97.4)], ids=["batch1", "batch4"])
 def test_the_readmes_utilisation_and_its_estimate(shared_ferry, batch, claimed):
     measured = shared_ferry.json("bench", "resnet50", "--device", "rtl", "--batch", batch)
     cycles = measured["cycles_per_image"]
