@@ -8,7 +8,8 @@ endif()
 # One file an instruction set. Which of them runs is decided at run time.
 function(add_kernels name)
   target_sources(ferry_emulator PRIVATE kernels/${name}.cpp)
-  set_source_files_properties(kernels/${name}.cpp PROPERTIES COMPILE_OPTIONS "${optimise};${ARGN}")
+  set_source_files_properties(kernels/${name}.cpp PROPERTIES COMPILE_OPTIONS "${optimise};${ARGN}"
+                              SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
 
 add_kernels(portable)
