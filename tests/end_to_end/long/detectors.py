@@ -83,7 +83,7 @@ def letterbox(path, name):
 
 
 def in_float32(source, target):
-    """The other quantisers take no float16."""
+    """The other quantisers take no float16, and no old opset."""
     model = onnx.load(source)
     half, single = onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT
     attributes = [attribute for node in model.graph.node for attribute in node.attribute]
@@ -98,6 +98,8 @@ def in_float32(source, target):
         if value.type.tensor_type.elem_type == half:
             value.type.tensor_type.elem_type = single
     del model.graph.value_info[:]
+    del model.graph.input[1:]  # Old exports list their weights there.
+    model.ir_version = 8
     onnx.save(onnx.version_converter.convert_version(model, 17), target)
     return target
 
