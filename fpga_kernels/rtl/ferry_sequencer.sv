@@ -68,6 +68,7 @@ module ferry_sequencer
   word_address_t plane_q, group_plane_q;
   position_t position_q;
   logic [4:0] rest_q;  // Cycles until the next pass may start.
+  logic rested_q;      // That is 0.
   logic [16:0] passes_q;
 
   logic last_pixel, last_pass, last_in_group, new_block;
@@ -86,7 +87,7 @@ module ferry_sequencer
 
   logic pixel_starts, pass_starts, pixel_ends, pass_ends, chunk_ends, block_ends;
   assign pixel_starts = running_q && !second_q && (!needs_residual || has_residual_i) &&
-                        (!first_pixel_q || (rest_q == '0 && has_weights));
+                        (!first_pixel_q || (rested_q && has_weights));
   assign pass_starts = pixel_starts && first_pixel_q;
   assign pixel_ends = second_q || (pixel_starts && !takes_two);
   assign pass_ends = pixel_ends && (last_pixel || last_slot_q);
@@ -100,11 +101,13 @@ module ferry_sequencer
       running_q <= 1'b0;
       second_q <= 1'b0;
       rest_q <= '0;
+      rested_q <= 1'b1;
     end else begin
       running_q <= start_i || (running_q && !(block_ends && block_q.last));
       second_q <= pixel_starts && takes_two;
       // A pass lasts at least until the ring has read it out and its first sum can be read back.
       // A block's records stay until the requantisers' last stage has taken them.
+      rested_q <= !pass_starts && rest_q <= 5'd1;
       if (pass_starts) begin
         rest_q <= new_block ? 5'(ChainLength + HeaderCycles - 1 + (in_series_q ? SeriesLatency : 0)) :
                   weighs_q  ? 5'(ChainLength - 1) : 5'(AccumulatorLoop - 1);
