@@ -5,7 +5,6 @@ project(Ferry VERSION 0.1.0 LANGUAGES C CXX
 option(FERRY_TESTS "Build the tests" OFF)
 option(FERRY_PYTHON "Build the Python module" OFF)
 option(FERRY_INSTALL "Have install rules and packages" ${PROJECT_IS_TOP_LEVEL})
-option(FERRY_PRECOMPILE "Precompile the common headers, which ccache cannot serve" OFF)
 option(FERRY_WERROR "Treat warnings as errors" OFF)
 set(FERRY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 

@@ -1,14 +1,3 @@
-if(FERRY_PRECOMPILE)
-  find_package(fmt REQUIRED)
-  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-  add_library(ferry_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
-  target_link_libraries(ferry_headers PRIVATE fmt::fmt)
-  target_precompile_headers(ferry_headers PRIVATE
-    <algorithm> <array> <atomic> <charconv> <chrono> <cmath> <filesystem> <fmt/format.h>
-    <functional> <map> <memory> <mutex> <numeric> <optional> <random> <set> <span> <string>
-    <thread> <unordered_map> <variant> <vector>)
-endif()
-
 # ferry_component(NAME [COLD] [USES component...] [LINKS library...])
 #
 # Builds the current folder's sources as ferry_NAME. Each component has an include root of its own,
@@ -17,9 +6,6 @@ function(ferry_component name)
   cmake_parse_arguments(ARG "COLD" "" "USES;LINKS" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(ferry_${name} STATIC ${sources})
-  if(FERRY_PRECOMPILE)
-    target_precompile_headers(ferry_${name} REUSE_FROM ferry_headers)
-  endif()
   if(ARG_COLD)
     ferry_cold(ferry_${name})
   elseif(FERRY_SANITIZE AND name MATCHES "^(cpu|emulator|image|isa|quantize|store)$")

@@ -8,8 +8,7 @@ endif()
 # One file an instruction set. Which of them runs is decided at run time.
 function(add_kernels name)
   target_sources(ferry_emulator PRIVATE kernels/${name}.cpp)
-  set_source_files_properties(kernels/${name}.cpp PROPERTIES COMPILE_OPTIONS "${optimise};${ARGN}"
-                              SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(kernels/${name}.cpp PROPERTIES COMPILE_OPTIONS "${optimise};${ARGN}")
 endfunction()
 
 add_kernels(portable)
