@@ -19,7 +19,7 @@ from support.detectors import NAMES, detector
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"(<!-- not run: .+? -->\n)?```(sh|python|cpp)\n((?s:.*?))```")
 # tests/import/tensorflow/long/own_network.py runs this one, which needs TensorFlow.
-LONG = "own-network.md"
+LONG = "keras.md"
 CPP = """
 #include <ferry/ferry.h>
 #include <fstream>

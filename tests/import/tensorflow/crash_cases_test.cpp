@@ -1,4 +1,4 @@
-// The forerunners' crashes that docs/failures.md lists as cases 1 and 3.
+// The forerunners' crashes that docs/robustness.md lists as cases 1 and 3.
 
 #include <zlib.h>
 

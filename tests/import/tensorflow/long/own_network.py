@@ -1,4 +1,4 @@
-"""Fine-tunes a Keras network as a lab would, then runs the commands of docs/own-network.md on it.
+"""Fine-tunes a Keras network as a lab would, then runs the commands of docs/keras.md on it.
 
 Usage: own_network.py DATA, where DATA is the test data set.
 """
@@ -90,7 +90,7 @@ def fine_tune(base: keras.Model) -> keras.Model:
 
 def run_the_page() -> None:
     path = f"{FERRY.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
-    page = (SOURCE / "docs/own-network.md").read_text()
+    page = (SOURCE / "docs/keras.md").read_text()
     for block in re.findall(r"^```sh\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
         subprocess.run(["bash", "-exc", block], env={**os.environ, "PATH": path}, check=True)
 
