@@ -49,6 +49,11 @@ Bank::Bank(std::shared_ptr<backend::Card> card, int index, std::string name, std
 
 Bank::~Bank() { trim_spares(0); }
 
+std::int64_t Bank::used() {
+  const std::lock_guard lock(mutex_);
+  return used_;
+}
+
 template <class Make>
 std::shared_ptr<backend::Memory> Bank::acquire(std::int64_t bytes, const Make& make) {
   spares_.reserve(allocations_ + 1);  // So that release() never allocates.

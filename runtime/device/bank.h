@@ -60,6 +60,9 @@ class Bank : public std::enable_shared_from_this<Bank> {
 
   [[nodiscard]] backend::Card& card() const { return *card_; }
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::int64_t capacity() const { return capacity_; }
+  /// Spare blocks included.
+  std::int64_t used();
 
   /// The block starts hidden. Throws limit_exceeded if the bank is full.
   std::unique_ptr<Block> allocate(std::int64_t size, backend::Sides sides);

@@ -220,6 +220,15 @@ Program Device::load(const isa::Program& program, const Constants& constants) co
   return Program(std::move(state));
 }
 
+std::vector<BankUse> Device::banks() const {
+  std::vector<BankUse> uses;
+  uses.reserve(held(state_).banks.size());
+  for (const std::shared_ptr<Bank>& bank : state_->banks) {
+    uses.push_back({bank->name(), bank->used(), bank->capacity()});
+  }
+  return uses;
+}
+
 std::int64_t Device::quarantined_bytes() const {
   std::int64_t bytes = 0;
   for (const Unit& unit : units()) bytes += unit.queue_->quarantined_bytes();

@@ -138,6 +138,12 @@ class Unit {
   const overlay::Unit* described_;  // In the card, which `queue_` keeps open.
 };
 
+struct BankUse {
+  std::string name;  // Such as "xrt:1/bank0".
+  std::int64_t used = 0;
+  std::int64_t capacity = 0;
+};
+
 struct Options {
   /// auto, emu, rtl, xrt, xrt:N, opencl or opencl:N. Without N, every card that fits the overlay.
   std::string spec = "auto";
@@ -184,6 +190,8 @@ class Device {
   /// Verifies and uploads a program. Any number of programs may share one Constants.
   [[nodiscard]] Program load(const isa::Program& program, const Constants& constants) const;
 
+  /// The bytes that this process holds in each bank, for all its models.
+  [[nodiscard]] std::vector<BankUse> banks() const;
   /// Card memory that failed or abandoned jobs still hold.
   [[nodiscard]] std::int64_t quarantined_bytes() const;
 

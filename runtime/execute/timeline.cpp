@@ -24,6 +24,7 @@ void Timeline::record_job(const std::string& unit, const isa::Status& status,
   const std::lock_guard lock(mutex_);
   totals_.time[static_cast<std::size_t>(Activity::compute)] += end - start;
   ++totals_.jobs[unit];
+  totals_.busy[unit] += end - start;
   totals_.counters.cycles += status.cycles;
   totals_.counters.busy_cycles += status.busy_cycles;
   totals_.counters.weight_cycles += status.weight_cycles;

@@ -23,8 +23,9 @@ inline constexpr std::array<std::string_view, 8> kActivityNames = {
 /// Sums over all threads and units.
 struct Totals {
   std::array<Clock::duration, kActivityNames.size()> time{};
-  std::map<std::string, std::int64_t> jobs;  // By unit.
-  isa::Status counters;                      // Only its cycle counts mean anything.
+  std::map<std::string, std::int64_t> jobs;     // By unit.
+  std::map<std::string, Clock::duration> busy;  // Likewise.
+  isa::Status counters;                         // Only its cycle counts mean anything.
 };
 
 /// What each thread and each unit did when.
