@@ -25,6 +25,7 @@ struct Arguments {
   Options options;
   load::Extras extras;
   std::string trace;
+  std::string report;
 
   std::vector<std::string> paths;
   int top = 5;

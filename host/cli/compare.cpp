@@ -1,58 +1,19 @@
 #include <algorithm>
-#include <map>
 
 #include "base/fail.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/layer_comparison.h"
 #include "cli/report.h"
 #include "cli/running.h"
 #include "load/loader.h"
 #include "load/setup.h"
-#include "quantize/quantize.h"
-#include "tasks/values.h"
 
 namespace ferry::cli {
 namespace {
 
 using tasks::Difference;
-
-/// A layer whose result can be seen on both sides.
-struct Probe {
-  const Node* node = nullptr;
-  std::string value;
-  Difference total;
-  Difference weights;      // Of the rounded weights in float, from the true ones.
-  Difference activations;  // Of the device, from those.
-};
-
-std::map<std::string, ValueId> results_by_name(const Graph& graph) {
-  std::map<std::string, ValueId> values;
-  for (const Node& node : graph.nodes) values[graph.values[node.output].name] = node.output;
-  return values;
-}
-
-/// The device stores only values with an encoding: the rest are fused into the layer that follows.
-std::vector<Probe> choose_probes(const Graph& quantized, const Graph& floating) {
-  const auto known = results_by_name(floating);
-  std::vector<Probe> probes;
-  for (const Node& node : quantized.nodes) {
-    const Value& value = quantized.values[node.output];
-    const auto twin = known.find(value.name);
-    if (twin == known.end() || floating.values[twin->second].shape != value.shape) continue;
-    if (value.encoding || node.placement == Placement::host) probes.push_back({&node, value.name});
-  }
-  return probes;
-}
-
-Model open_probed(Graph graph, const std::vector<Probe>& probes, execute::Setup setup) {
-  const auto values = results_by_name(graph);
-  graph.outputs.clear();
-  for (const Probe& probe : probes) graph.outputs.push_back(values.at(probe.value));
-  setup.batch = 1;
-  return api::model_of(
-      std::make_shared<detail::Session>(Network{std::move(graph)}, data::Labels{}, setup));
-}
 
 /// Two engines must give the same bytes, so the first layer that differs is a fault.
 Exit report_on_engines(const std::vector<Probe>& probes, Report& report) {
@@ -138,29 +99,11 @@ Exit compare_command(const Arguments& arguments) {
                          tell)
           .fitted;
 
-  const Graph other_graph = with_float ? loader.floating().graph : graph;
-  std::vector<Probe> probes = choose_probes(graph, other_graph);
-  const Model model = open_probed(graph, probes, setup);
-  const Model reference = open_probed(other_graph, probes, other_setup);
-  std::optional<Model> rounded;
-  if (with_float) rounded = open_probed(quantize::dequantize(graph), probes, other_setup);
+  const auto [device, against, count, probes] =
+      compare_layers(graph, setup, with_float ? loader.floating().graph : graph, other_setup,
+                     samples, arguments.samples);
 
-  const std::size_t count = std::min<std::size_t>(samples.count, arguments.samples);
-  for (std::size_t sample = 0; sample < count; ++sample) {
-    const auto inputs = inputs_of(model, samples.read(sample * samples.count / count));
-    const std::vector<Tensor> got = model.run(inputs);
-    const std::vector<Tensor> expected = reference.run(inputs);
-    const std::vector<Tensor> between = rounded ? rounded->run(inputs) : std::vector<Tensor>();
-    for (std::size_t i = 0; i < probes.size(); ++i) {
-      probes[i].total.add(got[i].values, expected[i].values);
-      if (!rounded) continue;
-      probes[i].weights.add(between[i].values, expected[i].values);
-      probes[i].activations.add(got[i].values, between[i].values);
-    }
-    show_progress("comparing", sample + 1, count);
-  }
-
-  Report report{{{"device", model.device()}, {"against", reference.device()}, {"samples", count}},
+  Report report{{{"device", device}, {"against", against}, {"samples", count}},
                 "layers",
                 {{"name", "op", "bits", "error", "from_weights", "from_activations", "largest"}}};
   const auto share = [&](const Difference& part) {

@@ -7,6 +7,8 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/float_check.h"
+#include "cli/network_page.h"
+#include "cli/page.h"
 #include "cli/report.h"
 #include "cli/running.h"
 #include "load/loader.h"
@@ -35,6 +37,7 @@ void check_target(const fs::path& target, const Arguments& arguments) {
 Exit compile_command(const Arguments& arguments) {
   check_target(arguments.output, arguments);
   check_target(arguments.save_calibration, arguments);
+  check_page_target(arguments);
   Options options = arguments.options;
   if (options.device == "cpu") options.device = "emu";
   load::Extras extras = arguments.extras;
@@ -78,17 +81,22 @@ Exit compile_command(const Arguments& arguments) {
 
   const load::SampleSet* set = loader.source().is_compiled() ? nullptr : loader.policy().samples();
   if (set) report.fields.emplace_back("fitted", set->fitted.count);
-  if (!set || set->held_out.count == 0) {
+  if (set && set->held_out.count > 0) {
+    const FloatCheck check(loader, network, *set, truth);
+    check.add_to(report);
+    report.print(arguments.format);
+    check.warn_if_poor(arguments.options.precision);
+  } else {
     report.print(arguments.format);
     if (!arguments.extras.holdout) {
       tell("not checked against float: that takes --calibrate with five samples or more");
     }
-    return Exit::done;
   }
-  const FloatCheck check(loader, network, *set, truth);
-  check.add_to(report);
-  report.print(arguments.format);
-  check.warn_if_poor(arguments.options.precision);
+  if (!arguments.report.empty()) {
+    Inspection inspection = inspect_network(arguments, network, loader.setup());
+    inspection.report.summary.insert(0, report.summary + '\n');
+    write_network_page(arguments, inspection, loader);
+  }
   return Exit::done;
 }
 

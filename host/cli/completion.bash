@@ -4,7 +4,7 @@
 _ferry() {
   local ferry=$1 word=$2 previous=$3 words
   if ((COMP_CWORD == 1)); then
-    words=$("$ferry" --help | sed -nE '/^Subcommands/,$ s/^  ([a-z]+) .*/\1/p')
+    words=$("$ferry" --help | sed -nE '/^Subcommands/,/^$/ s/^  ([a-z]+) .*/\1/p')
   elif [[ $word == -* ]]; then
     words=$("$ferry" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE '^  (-.,)?--[a-z-]+' |
       grep -oE -- '--.*')

@@ -4,6 +4,8 @@
 #include "base/fail.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/mistakes.h"
+#include "cli/page.h"
 #include "cli/report.h"
 #include "cli/running.h"
 #include "tasks/segment.h"
@@ -66,15 +68,34 @@ image::Mask read_checked_mask(const Arguments& arguments, const fs::path& path,
   return mask;
 }
 
-void add_overlaps(const Arguments& arguments, const image::Mask& truth, const image::Mask& answer,
-                  std::vector<Overlap>& overlaps) {
+/// Counts one image's pixels, and gives the share of them that is right.
+double add_pixels(const Arguments& arguments, const image::Mask& truth, const image::Mask& answer,
+                  Confusion& confusion) {
+  std::int64_t scored = 0;
+  std::int64_t right = 0;
+  auto cell = confusion.end();  // Neighbours are mostly alike, so it is seldom looked up.
   for (std::size_t i = 0; i < truth.classes.size(); ++i) {
     if (truth.classes[i] == arguments.ignore) continue;
-    const std::int64_t label = truth.classes[i] + arguments.label_offset;
-    ++overlaps.at(label).truth;
-    ++overlaps.at(answer.classes[i]).answer;
-    if (label == answer.classes[i]) ++overlaps[label].both;
+    const Confusion::key_type classes(truth.classes[i] + arguments.label_offset, answer.classes[i]);
+    if (cell == confusion.end() || cell->first != classes) {
+      cell = confusion.try_emplace(classes).first;
+    }
+    ++cell->second;
+    ++scored;
+    if (classes.first == classes.second) ++right;
   }
+  return scored > 0 ? ratio(right, scored) : 1;
+}
+
+std::vector<Overlap> overlaps_of(const Confusion& confusion, std::int64_t classes) {
+  std::vector<Overlap> overlaps(classes);
+  for (const auto& [cell, pixels] : confusion) {
+    const auto [truth, answer] = cell;
+    overlaps.at(truth).truth += pixels;
+    overlaps.at(answer).answer += pixels;
+    if (truth == answer) overlaps[truth].both += pixels;
+  }
+  return overlaps;
 }
 
 /// A score over one class says nothing of how well the model tells classes apart.
@@ -98,16 +119,14 @@ Report report_on(const std::vector<Overlap>& overlaps, std::int64_t images, std:
   Table table{{"index", "pixels", "iou", "label"}};
   Overlap all;
   double iou_sum = 0;
-  for (std::size_t index = 0; index < overlaps.size(); ++index) {
+  for (std::int64_t index = 0; index < std::ssize(overlaps); ++index) {
     const auto [truth, answer, both] = overlaps[index];
     if (truth + answer == 0) continue;
     const double iou = overlaps[index].intersection_over_union();
     iou_sum += iou;
     all.truth += truth;
     all.both += both;
-    const std::vector<std::string>& names = session.labels.names;
-    table.rows.push_back(
-        {index, truth, Datum::fraction(iou), index < names.size() ? names[index] : Datum()});
+    table.rows.push_back({index, truth, Datum::fraction(iou), label_of(session.labels, index)});
   }
   if (all.truth == 0) fail(ErrorCode::invalid_data, "no pixel could be scored");
 
@@ -128,6 +147,7 @@ Report report_on(const std::vector<Overlap>& overlaps, std::int64_t images, std:
 }  // namespace
 
 Exit eval_masks_command(const Arguments& arguments) {
+  check_page_target(arguments);
   const SessionPointer session = open_session(arguments);
   const Graph& graph = session->graph();
   const auto map = tasks::class_map_of(graph, graph.outputs.front(), session->task);
@@ -143,13 +163,14 @@ Exit eval_masks_command(const Arguments& arguments) {
 
   const Model model = api::model_of(session);
   const std::vector<fs::path> images = data::list_images(arguments.paths.front());
-  std::vector<Overlap> overlaps(map->classes);
   if (session->preprocessing && session->preprocessing->fit == Fit::letterbox) {
     fail(ErrorCode::invalid_argument,
          "{}: a letterbox's margin has no class to be scored against\ngive --fit stretch or crop",
          arguments.model);
   }
   std::deque<Future<std::vector<Tensor>>> futures;
+  Confusion confusion;
+  WrongPhotos wrong;
   std::int64_t failed = 0;
   bool ignored_white = false;
   for (std::size_t i = 0; i < images.size(); ++i, futures.pop_front()) {
@@ -160,9 +181,11 @@ Exit eval_masks_command(const Arguments& arguments) {
       const image::Mask truth =
           read_checked_mask(arguments, mask_path(arguments, images[i]), map->classes);
       ignored_white |= arguments.ignore == kWhite && is_black_and_white(arguments, truth);
-      add_overlaps(arguments,
-                   image::fit_mask(truth, session->preprocessing.value(), map->height, map->width),
-                   map->mask(futures.front().get().front().values), overlaps);
+      const double accuracy = add_pixels(
+          arguments,
+          image::fit_mask(truth, session->preprocessing.value(), map->height, map->width),
+          map->mask(futures.front().get().front().values), confusion);
+      if (accuracy < 1) wrong.add(images[i], -accuracy, {{"pixel_accuracy", accuracy}});
     } catch (const Error& error) {
       tell_failure(images[i], error);
       ++failed;
@@ -171,8 +194,16 @@ Exit eval_masks_command(const Arguments& arguments) {
   }
   tell_picture_notes(*session);
   write_trace(arguments, *session);
+  const std::vector<Overlap> overlaps = overlaps_of(confusion, map->classes);
   check_classes_present(arguments, overlaps, ignored_white);
-  report_on(overlaps, std::ssize(images) - failed, failed, *session).print(arguments.format);
+  Report report = report_on(overlaps, std::ssize(images) - failed, failed, *session);
+  report.fields.emplace_back("wrong", wrong.json());
+  report.print(arguments.format);
+  if (!arguments.report.empty()) {
+    write_page(arguments, report,
+               {{"confusion", confusion_json(confusion, session->labels)},
+                {"thumbnails", wrong.thumbnails()}});
+  }
   return failed > 0 ? Exit::failed : Exit::done;
 }
 

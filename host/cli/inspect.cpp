@@ -1,3 +1,5 @@
+#include "cli/inspect.h"
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -8,7 +10,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/report.h"
+#include "cli/network_page.h"
+#include "cli/page.h"
 #include "cli/running.h"
 #include "cycles/estimate.h"
 #include "execute/projection.h"
@@ -20,6 +23,10 @@ namespace ferry::cli {
 namespace {
 
 void inspect_xclbin(const Arguments& arguments) {
+  if (!arguments.report.empty()) {
+    fail(ErrorCode::invalid_argument, "{}: --report is for a model, not an xclbin",
+         arguments.model);
+  }
   const overlay::Xclbin xclbin = overlay::read_xclbin(arguments.model);
   if (arguments.format == Format::text) return write(overlay::describe(xclbin));
   if (arguments.format == Format::json) return write(overlay::describe_as_json(xclbin) + '\n');
@@ -213,16 +220,16 @@ void add_projection(std::span<const compile::Plan> plans, const execute::Setup& 
       takes_pictures ? fmt::format(", or {} from JPEGs", jpeg_cores) : "");
 }
 
-}  // namespace
+/// A network, compiled as it would be to run.
+struct Prepared {
+  bool detects = false;
+  std::shared_ptr<const Graph> graph;
+  execute::Setup setup;
+  execute::Preparation preparation;
+  Schedules schedules;  // Of the first plan.
+};
 
-Exit inspect_command(const Arguments& arguments) {
-  if (arguments.model.ends_with("xclbin") || overlay::looks_like_xclbin(arguments.model)) {
-    inspect_xclbin(arguments);
-    return Exit::done;
-  }
-  execute::Setup setup = open_emulator_by_default(arguments.options);
-  load::Loader loader(arguments.model, arguments.options, arguments.extras, setup);
-  Network network = setup.device ? loader.quantized_or_outlined() : loader.floating();
+Prepared prepare_network(const Arguments& arguments, Network network, execute::Setup setup) {
   const bool detects = network.head.has_value();
   const auto graph = std::make_shared<const Graph>(
       detects ? execute::with_tail_last(std::move(network.graph)) : std::move(network.graph));
@@ -231,14 +238,18 @@ Exit inspect_command(const Arguments& arguments) {
   if (arguments.options.max_memory == 0)
     setup.memory_limit = std::numeric_limits<std::uint64_t>::max();
   setup.batch = std::max<std::int64_t>(setup.batch, 1);
-  const execute::Preparation prepared =
+  execute::Preparation preparation =
       with_context(arguments.model, [&] { return execute::prepare(graph, setup); });
-  const compile::Plan& plan = prepared.plans.front();
-  const Schedules schedules = schedule_all(plan, setup.batch);
-  if (arguments.disassemble) {
-    disassembly(plan, schedules).print(arguments.format);
-    return Exit::done;
-  }
+  Schedules schedules = schedule_all(preparation.plans.front(), setup.batch);
+  return {detects, graph, std::move(setup), std::move(preparation), std::move(schedules)};
+}
+
+}  // namespace
+
+Inspection inspect_network(const Arguments& arguments, Network network, execute::Setup given) {
+  const auto [detects, graph, setup, preparation, schedules] =
+      prepare_network(arguments, std::move(network), std::move(given));
+  const compile::Plan& plan = preparation.plans.front();
 
   std::vector<std::int64_t> cycles(graph->nodes.size());
   if (setup.device) {
@@ -250,17 +261,37 @@ Exit inspect_command(const Arguments& arguments) {
   add_tensors(*graph, graph->inputs, "input", report);
   add_tensors(*graph, graph->outputs, "output", report);
   add_stages(plan, report);
-  add_memory(prepared.memory, setup.batch, report);
+  add_memory(preparation.memory, setup.batch, report);
   if (setup.device) add_engine(plan, setup.device->overlay(), cycles, report);
   if (std::reduce(cycles.begin(), cycles.end()) > 0) {
-    add_projection(prepared.plans, setup, arguments, detects, report);
+    add_projection(preparation.plans, setup, arguments, detects, report);
   }
-  report.print(arguments.format);
-  if (!place::offloading_pays(*graph)) {
+  return {graph, std::move(report)};
+}
+
+Exit inspect_command(const Arguments& arguments) {
+  if (arguments.model.ends_with("xclbin") || overlay::looks_like_xclbin(arguments.model)) {
+    inspect_xclbin(arguments);
+    return Exit::done;
+  }
+  check_page_target(arguments);
+  const execute::Setup setup = open_emulator_by_default(arguments.options);
+  load::Loader loader(arguments.model, arguments.options, arguments.extras, setup);
+  Network network = setup.device ? loader.quantized_or_outlined() : loader.floating();
+  if (arguments.disassemble) {
+    const Prepared prepared = prepare_network(arguments, std::move(network), setup);
+    disassembly(prepared.preparation.plans.front(), prepared.schedules).print(arguments.format);
+    return Exit::done;
+  }
+
+  const Inspection inspection = inspect_network(arguments, std::move(network), setup);
+  inspection.report.print(arguments.format);
+  if (!place::offloading_pays(*inspection.graph)) {
     tell(
         "warning: offloading will not pay: sending this model's maps costs more than computing "
         "them\nconsider --device cpu");
   }
+  if (!arguments.report.empty()) write_network_page(arguments, inspection, loader);
   return Exit::done;
 }
 

@@ -7,9 +7,12 @@
 #include <sstream>
 
 #include "base/fail.h"
+#include "base/unicode.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/examples.h"
+#include "cli/spelling.h"
 #include "cli/values.h"
 #include "load/setup.h"
 #include "tasks/detect.h"
@@ -25,6 +28,8 @@ constexpr const char* kUsualDetector = "detr-resnet-50";
 
 constexpr const char* kInputsHelp =
     "Images, folders, videos, cameras, stream URLs, or - for those on standard input";
+
+constexpr const char* kNetworkPageHelp = "A page with the graph, and each layer's cycles and error";
 
 int parse_count(Text text) { return static_cast<int>(parse_integer(text, 1, kLargest)); }
 
@@ -52,6 +57,7 @@ class Command {
   Command(CLI::App& parent, Arguments& arguments, Text name, Exit (*run)(const Arguments&),
           Text help)
       : app_(*parent.add_subcommand(name, help)), to_(arguments) {
+    app_.footer(examples_of(name));
     app_.preparse_callback([&arguments, run](std::size_t) { arguments.command = run; });
     option("--format", "text|json|csv", "How to write results", [&arguments](Text text) {
       arguments.format = parse_choice<Format>(text, {"text", "json", "csv"});
@@ -87,8 +93,8 @@ class Command {
         ->take_all();
   }
 
-  void flag(Text name, Text help, const std::function<void()>& set) {
-    app_.add_flag_callback(name, set, help)->group(heading_);
+  CLI::Option* flag(Text name, Text help, const std::function<void()>& set) {
+    return app_.add_flag_callback(name, set, help)->group(heading_);
   }
 
   void model_argument() { text("MODEL", "", kModelHelp, to_.model)->required(); }
@@ -101,6 +107,7 @@ class Command {
     return several ? added->expected(1, -1)->allow_extra_args() : added;
   }
 
+  CLI::Option* report_option(Text help);
   void box_options();
   void truth_options();
   void device_options();
@@ -110,6 +117,7 @@ class Command {
   void quantizing_options();
   void preprocessing_options();
   void adjust(const std::function<void(Preprocessing&)>& change);
+  void adjust_values(const std::function<void(Preprocessing&)>& change);
 
   inline static const std::string kModelHelp =
       "A name from `ferry models`, a Hugging Face id or folder, or a .onnx, .pb, .prototxt or "
@@ -119,6 +127,16 @@ class Command {
   Arguments& to_;
   std::string heading_ = "Options";
 };
+
+CLI::Option* Command::report_option(Text help) {
+  return option("--report", "FILE.html", help, [this](Text given) {
+    // So that a forgotten name cannot have the model or a photo replaced.
+    if (!fold_case(given).ends_with(".html")) {
+      fail(ErrorCode::invalid_argument, "\"{}\" does not end in .html", given);
+    }
+    to_.report = given;
+  });
+}
 
 void Command::box_options() {
   DetectOptions& boxes = to_.detect;
@@ -222,6 +240,11 @@ void Command::adjust(const std::function<void(Preprocessing&)>& change) {
   };
 }
 
+void Command::adjust_values(const std::function<void(Preprocessing&)>& change) {
+  to_.extras.adjusts_values = true;
+  adjust(change);
+}
+
 // CLI11 takes options in the order of their declaration, so --resize has the last word over --crop,
 // and --fit over both.
 void Command::preprocessing_options() {
@@ -229,15 +252,15 @@ void Command::preprocessing_options() {
   text("--preprocess", "PRESET", "torchvision, caffe, tf, unit or none", to_.options.preprocessing);
   option("--scale", "X", "Each value is (pixel * scale - mean) / std", [this](Text given) {
     const auto scale = static_cast<float>(parse_positive(given));
-    adjust([scale](Preprocessing& steps) { steps.scale = scale; });
+    adjust_values([scale](Preprocessing& steps) { steps.scale = scale; });
   });
   option("--mean", "X[,X,X]", "In the model's order of channels", [this](Text given) {
-    adjust([mean = parse_channels(given)](Preprocessing& steps) { steps.mean = mean; });
+    adjust_values([mean = parse_channels(given)](Preprocessing& steps) { steps.mean = mean; });
   });
   option("--std", "X[,X,X]", "Likewise", [this](Text given) {
     const auto deviation = parse_channels(given);
     if (std::ranges::min(deviation) <= 0) fail(ErrorCode::invalid_argument, "it must be above 0");
-    adjust([deviation](Preprocessing& steps) { steps.deviation = deviation; });
+    adjust_values([deviation](Preprocessing& steps) { steps.deviation = deviation; });
   });
   flag("--bgr", "The model takes blue first",
        [this] { adjust([](Preprocessing& steps) { steps.bgr = true; }); });
@@ -263,6 +286,7 @@ void Command::preprocessing_options() {
   });
   option("--fit", "crop|stretch|letterbox", "For a picture of other proportions than the input's",
          [this](Text given) {
+           to_.extras.adjusts_fit = true;
            adjust([fit = parse_choice<Fit>(given, {"stretch", "crop", "letterbox"})](
                       Preprocessing& steps) {
              if (fit == Fit::crop && steps.crop > 0) return;  // It has a crop of its own.
@@ -321,17 +345,21 @@ std::vector<std::unique_ptr<Command>> declare_commands(CLI::App& app, Arguments&
   compile.model_argument();
   compile.text("-o,--output", "FILE.ferry", "A file that needs no other", to.output);
   compile.text("--save-calibration", "FILE", "A table for --calibrate", to.save_calibration);
+  compile.report_option(kNetworkPageHelp);
   compile.truth_options();
 
   Command& inspect = add("inspect", inspect_command, "Show where each layer runs, or an xclbin");
   inspect.model_argument();
-  inspect.flag("--disassemble", "List the instructions", [&to] { to.disassemble = true; });
+  inspect.report_option(kNetworkPageHelp);
+  inspect.flag("--disassemble", "List the instructions", [&to] { to.disassemble = true; })
+      ->excludes("--report");
   inspect.option("--mhz", "N", "The fabric's clock to project at [the overlay's]",
                  [&to](Text given) { to.mhz = static_cast<int>(parse_integer(given, 1, 1000)); });
 
   Command& eval = add("eval", eval_command, "Measure accuracy on labelled images");
   eval.paths("FOLDER", "The images", false)->required();
   eval.model_option();
+  eval.report_option("A page with the mistakes, and the worst photos");
   eval.truth_options();
   eval.text("--masks", "FOLDER", "Score a segmentation model against these PNGs", to.masks)
       ->excludes("--truth");
@@ -387,17 +415,22 @@ std::string advise_compiling(std::string_view model, bool has_preprocessing) {
       model, has_preprocessing ? "" : " --preprocess PRESET");
 }
 
-/// An ONNX file has preprocessing only where its metadata names a head. Commands that spell out the
-/// values were written for files with none, and would otherwise scale the pixels twice.
-bool replaces_preprocessing(const CLI::App& command, Text model) {
-  const auto given = [&](std::initializer_list<const char*> names) {
-    return std::ranges::any_of(names, [&](const char* name) {
-      const CLI::Option* option = command.get_option_no_throw(name);
-      return option != nullptr && option->count() > 0;
-    });
-  };
-  return model.ends_with(".onnx") && given({"--scale", "--mean", "--std"}) &&
-         !given({"--preprocess", "--head", "--fit"});
+/// What to try after a usage error. `command` is the one that was given, or else the program.
+std::string advise_usage(const CLI::App& command) {
+  const bool is_program = command.get_parent() == nullptr;
+  std::vector<std::string> known;
+  for (const CLI::App* it : command.get_subcommands({})) known.push_back(it->get_name());
+  for (const CLI::Option* option : command.get_options()) {
+    for (Text name : option->get_lnames()) known.push_back("--" + name);
+  }
+  const std::string help =
+      fmt::format("see `ferry {}--help`", is_program ? "" : command.get_name() + " ");
+  for (Text word : command.remaining()) {
+    if (!is_program && !word.starts_with("--")) continue;
+    const auto meant = closest_spelling(word.substr(0, word.find('=')), known);
+    return meant ? fmt::format("did you mean `{}`?\n{}", *meant, help) : help;
+  }
+  return help;
 }
 
 void check(const Arguments& arguments) {
@@ -420,6 +453,7 @@ std::optional<Arguments> parse(int argc, const char* const* argv) {
   CLI::App app("Runs convolutional networks on an Alveo card, or in emulation.", "ferry");
   app.set_version_flag("--version", "ferry " FERRY_VERSION);
   app.require_subcommand(0, 1);
+  app.footer(examples_of("ferry") + "\n`ferry COMMAND --help` has each command's options.");
   app.get_formatter()->column_width(34);
   const auto commands = declare_commands(app, arguments);
   try {
@@ -431,15 +465,16 @@ std::optional<Arguments> parse(int argc, const char* const* argv) {
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
-    fail(ErrorCode::invalid_argument, "{}\nsee `ferry {}--help`", error.what(),
-         chosen.empty() ? "" : chosen.front()->get_name() + " ");
+    if (chosen.empty() && !app.remaining().empty()) {
+      fail(ErrorCode::invalid_argument, "\"{}\" is not a command\n{}", app.remaining().front(),
+           advise_usage(app));
+    }
+    fail(ErrorCode::invalid_argument, "{}\n{}", error.what(),
+         advise_usage(chosen.empty() ? app : *chosen.front()));
   }
   if (!arguments.command) fail(ErrorCode::invalid_argument, "no command given\nsee `ferry --help`");
   if (arguments.command == detect_command && app.get_subcommand("detect")->count("--model") == 0) {
     arguments.model = kUsualDetector;
-  }
-  if (replaces_preprocessing(*app.get_subcommands().front(), arguments.model)) {
-    arguments.options.preprocessing = "none";
   }
   if (!arguments.masks.empty()) arguments.command = eval_masks_command;
   check(arguments);

@@ -142,16 +142,18 @@ std::string Table::text() const {
   return text;
 }
 
+Fields Report::all_fields() const {
+  Fields all = fields;
+  if (!table_key.empty()) all.emplace_back(table_key, table.json());
+  return all;
+}
+
 void Report::print(Format format) const {
   if (format == Format::text) {
     const std::string rows = table.text();
     return write(rows + (rows.empty() || summary.empty() ? "" : "\n") + summary);
   }
-  if (format == Format::json) {
-    Fields all = fields;
-    if (!table_key.empty()) all.emplace_back(table_key, table.json());
-    return write(json_line(all));
-  }
+  if (format == Format::json) return write(json_line(all_fields()));
   if (!table_key.empty()) return write(table.csv());
   Table one_row{.rows = {{}}};
   for (const auto& [key, value] : fields) {

@@ -36,8 +36,11 @@ struct Datum {
   /// Shown to people with this many decimals.
   static Datum fixed(double number, int decimals);
   static Datum shape(const std::vector<std::int64_t>& dimensions);
-  // These two have only JSON. An object leaves out what is absent.
+  // These have only JSON. An object leaves out what is absent.
   static Datum list(const std::vector<Datum>& items);
+  static Datum list_of(const auto& values) {
+    return list(std::vector<Datum>(values.begin(), values.end()));
+  }
   static Datum object(const Fields& fields);
 
   std::string text;
@@ -79,8 +82,11 @@ struct Report {
   Table table = {};
   std::string summary = {};  // For people, in place of the fields.
 
-  /// JSON is one object with the fields and the table. Text is the table, then the summary. CSV is
-  /// the table, or if there is none, those fields that are not lists or objects.
+  /// The fields, and the table as one more.
+  [[nodiscard]] Fields all_fields() const;
+
+  /// JSON is one object with all the fields. Text is the table, then the summary. CSV is the table,
+  /// or if there is none, those fields that are not lists or objects.
   void print(Format format) const;
 };
 

@@ -87,8 +87,9 @@ SampleFiles CalibrationPolicy::sample_files() {
 const SampleSet* CalibrationPolicy::samples() {
   if (!samples_ && has_samples()) {
     const Network& source = source_.network();
-    samples_ = draw_samples({source.graph, choose_preprocessing(source, options_, extras_)},
-                            sample_files(), extras_.holdout, *setup_.pool, options_.note);
+    samples_ =
+        draw_samples({source.graph, choose_preprocessing(source_, source, options_, extras_)},
+                     sample_files(), extras_.holdout, *setup_.pool, options_.note);
   }
   return samples_ ? &*samples_ : nullptr;
 }
@@ -110,7 +111,7 @@ Calibration CalibrationPolicy::find() {
   if (place::is_quantised(graph)) return {.edition = graph.edition};
   if (!extras_.timing_only && !options_.random_weights) {
     const bool preprocesses =
-        choose_preprocessing(source_.network(), options_, extras_).has_value();
+        choose_preprocessing(source_, source_.network(), options_, extras_).has_value();
     const auto advise = extras_.calibration_advice ? extras_.calibration_advice : advise_options;
     fail(ErrorCode::invalid_argument,
          "{}: a float model must be calibrated before it can run on the device\n{}", source_.name(),

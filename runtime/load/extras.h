@@ -16,6 +16,8 @@ namespace ferry::load {
 struct Extras {
   /// Changes the preprocessing that the model or Options::preprocessing gives.
   std::function<void(Preprocessing&)> adjust;
+  bool adjusts_values = false;  // It sets the scale, the mean or the deviation.
+  bool adjusts_fit = false;
   /// Calibration data by input name, in place of Options::calibrate.
   std::map<std::string, std::filesystem::path> sample_files;
   std::optional<std::size_t> holdout;

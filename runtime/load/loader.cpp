@@ -52,7 +52,7 @@ Network Loader::with_metadata(Network network) {
   }
   if (network.task != Task::detect) network.head.reset();
   with_context(source_.name(), [&] { tasks::check_task(network); });
-  network.preprocessing = choose_preprocessing(network, options_, extras_);
+  network.preprocessing = choose_preprocessing(source_, network, options_, extras_);
   labels_ = choose_labels(network, options_, source_.files());
   network.labels = labels_.names;
   if (!cuts) return network;

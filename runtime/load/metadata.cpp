@@ -57,11 +57,19 @@ data::Labels read_labels_for(const Network& network, const std::filesystem::path
        first_line(first_error->what()), fmt::join(described, ", "), option("output_nodes"));
 }
 
+/// Release 0.1 took no preprocessing from an ONNX file, so its commands spell out all the values.
+/// On top of the file's own they would scale the pixels twice. It had no head and no fit.
+bool replaces_preprocessing(const Source& source, const Options& options, const Extras& extras) {
+  return extras.adjusts_values && !extras.adjusts_fit && options.head == Head::automatic &&
+         source.is_onnx();
+}
+
 }  // namespace
 
-std::optional<Preprocessing> choose_preprocessing(const Network& network, const Options& options,
-                                                  const Extras& extras) {
+std::optional<Preprocessing> choose_preprocessing(const Source& source, const Network& network,
+                                                  const Options& options, const Extras& extras) {
   std::optional<Preprocessing> steps = network.preprocessing;
+  if (replaces_preprocessing(source, options, extras)) steps.reset();
   if (const auto* given = std::get_if<Preprocessing>(&options.preprocessing)) steps = *given;
 
   const auto* preset = std::get_if<std::string>(&options.preprocessing);

@@ -48,8 +48,8 @@ std::optional<CachedModel> CachedModel::find(const cache::Cache& cache, Source& 
     key += cache::file_sha256(*table, &cache);
   } else {
     key += fingerprint(policy.sample_files());
-    key +=
-        describe(choose_preprocessing(source.network(), options, extras).value_or(Preprocessing{}));
+    key += describe(
+        choose_preprocessing(source, source.network(), options, extras).value_or(Preprocessing{}));
     if (extras.holdout) key += fmt::format(" holdout {}", *extras.holdout);
   }
   return CachedModel(cache, options,

@@ -7,6 +7,7 @@
 #include "base/option_names.h"
 #include "base/text.h"
 #include "cache/checksum.h"
+#include "import/formats.h"
 #include "import/huggingface/config.h"
 #include "load/head.h"
 #include "place/placement.h"
@@ -110,6 +111,10 @@ Network Source::read() const {
   Network stored = store::read_model_file(files_.path);
   if (edition_ && !place::uses_device(stored.graph)) stored.graph.edition = *edition_;
   return stored;
+}
+
+bool Source::is_onnx() const {
+  return !is_model_file() && import::recognise(files_.path).format == import::Format::onnx;
 }
 
 bool Source::is_model_file() const { return store::is_model_file(files_.path); }

@@ -33,6 +33,7 @@ class Source {
   /// task.
   const Network& network();
 
+  [[nodiscard]] bool is_onnx() const;
   [[nodiscard]] bool is_model_file() const;
   /// Whether it is a .ferry file that is already quantised.
   bool is_compiled();

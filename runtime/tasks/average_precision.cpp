@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 #include <optional>
 
 namespace ferry::tasks {
@@ -24,24 +25,42 @@ double fit_to_truth(const Detection& answer, const data::Annotation& truth) {
 }  // namespace
 
 void BoxTally::add(std::span<const Detection> answers, std::span<const data::Annotation> truth) {
-  struct Group {
-    std::vector<const Detection*> answers;
-    std::vector<const data::Annotation*> truth;
-  };
-  std::map<std::int64_t, Group> classes;
-  for (const Detection& answer : answers) classes[answer.index].answers.push_back(&answer);
-  for (const data::Annotation& box : truth) classes[box.label].truth.push_back(&box);
-  for (auto& [index, group] : classes) {
-    judge(std::move(group.answers), std::move(group.truth), records_[index]);
-  }
+  for (const auto& [index, boxes] : group(answers, truth)) judge(boxes, records_[index]);
   ++images_;
 }
 
-void BoxTally::judge(std::vector<const Detection*> answers,
-                     std::vector<const data::Annotation*> truth, Record& record) {
-  std::ranges::stable_sort(answers, std::greater(), &Detection::score);
-  answers.resize(std::min(answers.size(), kAnswersJudged));
-  std::ranges::stable_sort(truth, {}, &data::Annotation::crowd);
+BoxMistakes BoxTally::mistakes(std::span<const Detection> answers,
+                               std::span<const data::Annotation> truth) {
+  BoxMistakes mistakes;
+  for (const auto& [index, boxes] : group(answers, truth)) {
+    Record record;
+    const auto found = judge(boxes, record);
+    for (std::size_t i = 0; i < boxes.truth.size(); ++i) {
+      if (!found[i][0] && !boxes.truth[i]->crowd) mistakes.missed.push_back(*boxes.truth[i]);
+    }
+    for (std::size_t i = 0; i < boxes.answers.size(); ++i) {
+      const Verdict& verdict = record.verdicts[i];
+      if (!verdict.right[0] && !verdict.excused[0]) mistakes.extra.push_back(*boxes.answers[i]);
+    }
+  }
+  return mistakes;
+}
+
+std::map<std::int64_t, BoxTally::Group> BoxTally::group(std::span<const Detection> answers,
+                                                        std::span<const data::Annotation> truth) {
+  std::map<std::int64_t, Group> classes;
+  for (const Detection& answer : answers) classes[answer.index].answers.push_back(&answer);
+  for (const data::Annotation& box : truth) classes[box.label].truth.push_back(&box);
+  for (auto& [index, boxes] : classes) {
+    std::ranges::stable_sort(boxes.answers, std::greater(), &Detection::score);
+    boxes.answers.resize(std::min(boxes.answers.size(), kAnswersJudged));
+    std::ranges::stable_sort(boxes.truth, {}, &data::Annotation::crowd);
+  }
+  return classes;
+}
+
+std::vector<std::bitset<BoxTally::kDemands>> BoxTally::judge(const Group& group, Record& record) {
+  const auto& [answers, truth] = group;
   record.boxes += std::ranges::count(truth, false, &data::Annotation::crowd);
 
   std::vector<std::bitset<kDemands>> taken(truth.size());
@@ -64,9 +83,10 @@ void BoxTally::judge(std::vector<const Detection*> answers,
       verdict.right[demand] = taken[*match][demand] = !crowd;
     }
   }
+  return taken;
 }
 
-double BoxTally::area_under_curve(std::span<const Verdict> ranked, std::int64_t boxes, int demand) {
+PrecisionCurve BoxTally::curve(std::span<const Verdict> ranked, std::int64_t boxes, int demand) {
   std::vector<double> precision;  // On finding the first true box, the second, and so on.
   double answers = 0;
   for (const Verdict& verdict : ranked) {
@@ -78,17 +98,17 @@ double BoxTally::area_under_curve(std::span<const Verdict> ranked, std::int64_t 
   for (std::size_t i = precision.size(); i > 1; --i) {
     precision[i - 2] = std::max(precision[i - 2], precision[i - 1]);
   }
-  constexpr int kSteps = 100;
+  constexpr int kSteps = std::tuple_size_v<PrecisionCurve> - 1;
   const auto recall = [&](std::size_t i) {
     return static_cast<double>(i + 1) / static_cast<double>(boxes);
   };
-  double sum = 0;
+  PrecisionCurve points = {};
   std::size_t i = 0;
   for (int step = 0; step <= kSteps; ++step) {
     while (i < precision.size() && recall(i) < step * (1.0 / kSteps)) ++i;
-    if (i < precision.size()) sum += precision[i];
+    if (i < precision.size()) points[step] = precision[i];
   }
-  return sum / (kSteps + 1);
+  return points;
 }
 
 std::map<std::int64_t, AveragePrecision> BoxTally::by_class() const {
@@ -99,9 +119,13 @@ std::map<std::int64_t, AveragePrecision> BoxTally::by_class() const {
     std::ranges::stable_sort(ranked, std::greater(), &Verdict::score);
     AveragePrecision& result = classes[index] = {record.boxes};
     for (int demand = 0; demand < kDemands; ++demand) {
-      const double area = area_under_curve(ranked, record.boxes, demand);
+      const PrecisionCurve points = curve(ranked, record.boxes, demand);
+      const double area = std::accumulate(points.begin(), points.end(), 0.0) / points.size();
       result.overall += area / kDemands;
-      if (demand == 0) result.at_50 = area;
+      if (demand == 0) {
+        result.at_50 = area;
+        result.curve_at_50 = points;
+      }
       if (demand == 5) result.at_75 = area;
     }
   }
@@ -117,6 +141,9 @@ AveragePrecision BoxTally::mean() const {
     mean.overall += one.overall / count;
     mean.at_50 += one.at_50 / count;
     mean.at_75 += one.at_75 / count;
+    for (std::size_t i = 0; i < one.curve_at_50.size(); ++i) {
+      mean.curve_at_50[i] += one.curve_at_50[i] / count;
+    }
   }
   return mean;
 }

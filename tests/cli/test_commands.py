@@ -1,5 +1,6 @@
 """Usage, run, inspect, compare, bench, and the commands that describe the machine."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -35,6 +36,42 @@ def test_wrong_usage_exits_2(ferry, arguments, word):
     result = ferry(*arguments.split(), status=2)
     assert word in result.stderr
     assert result.stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "meant"),
+    [
+        ("clasify a.jpg", "classify"),
+        ("Detect a.jpg", "detect"),
+        ("rnu m.onnx", "run"),
+        ("evaluate photos", "eval"),
+        ("help", "--help"),
+        ("detect a.jpg --treshold 0.5", "--threshold"),
+        ("run m.onnx --inptu=x.npy", "--input"),
+        ("compile m.onnx --calib photos", "--calibrate"),
+        ("train photos", None),
+        ("a.jpg", None),
+        ("classify --colour a.jpg", None),
+        ("inspect m.onnx batch", None),
+    ],
+)
+def test_a_mistyped_word_gets_a_suggestion(ferry, arguments, meant):
+    suggested = re.findall("did you mean `(.*)`", ferry.error(*arguments.split(), status=2))
+    assert suggested == ([meant] if meant else [])
+
+
+def test_each_command_has_examples_that_it_accepts(ferry):
+    listed = ferry("--help").stdout.split("Subcommands:")[1].split("\n\n")[0]
+    names = re.findall(r"^  (\w+) ", listed, re.MULTILINE)
+    assert "classify" in names and "doctor" in names
+    for name in names:
+        text = ferry(name, "--help").stdout
+        examples = re.findall(rf"^  ferry ({name}\b.*)", text, re.MULTILINE)
+        assert examples, name
+        for example in examples:
+            # Unknown words are all named in one error, which comes before anything is opened.
+            error = ferry.error(*example.split(), "--last", status=2)
+            assert error.splitlines()[0].endswith("argument was not expected: --last"), example
 
 
 def test_help_and_version(ferry):

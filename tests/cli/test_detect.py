@@ -182,10 +182,15 @@ def test_values_that_are_spelled_out_replace_those_of_the_metadata(ferry, tmp_pa
     """As in release 0.1, which read no metadata."""
     detectors.detector(tmp_path / "told.onnx", "yolov5", names=dict(enumerate(NAMES)), stride=32)
     detectors.detector(tmp_path / "bare.onnx", "yolov5")
-    options = ("-d", "cpu", "-i", scene(tmp_path / "a.png", 1), "--std", 255)
-    for name in "told", "bare":
-        ferry("run", f"{name}.onnx", *options, "-o", f"{name}.npy")
-    assert np.array_equal(np.load(tmp_path / "told.npy"), np.load(tmp_path / "bare.npy"))
+    (tmp_path / "told.bin").symlink_to("told.onnx")
+    options = ("-d", "cpu", "-i", scene(tmp_path / "a.png", 1), "-o", "y.npy", "--std", 255)
+
+    def outputs(*arguments):
+        ferry("run", *arguments, *options)
+        return np.load(tmp_path / "y.npy").tolist()
+
+    assert outputs("told.onnx") == outputs("told.bin") == outputs("bare.onnx")
+    assert outputs("told.onnx", "--fit", "stretch") != outputs("bare.onnx")
 
 
 def test_the_metadata_of_another_task_makes_no_detector(ferry, tmp_path):

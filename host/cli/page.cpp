@@ -1,0 +1,53 @@
+#include "cli/page.h"
+
+#include <filesystem>
+
+#include "base/fail.h"
+#include "base/file.h"
+
+namespace ferry::cli {
+namespace {
+
+constexpr std::string_view kPageStart =
+#include "page/start.html.inc"
+    ;
+constexpr std::string_view kPageScript =
+#include "page/elements.js.inc"
+#include "page/evaluation.js.inc"
+#include "page/network.js.inc"
+    ;
+constexpr std::string_view kPageMain =
+#include "page/main.js.inc"
+    ;
+
+}  // namespace
+
+void check_page_target(const Arguments& arguments) {
+  if (arguments.report.empty()) return;
+  const auto place = [](const std::string& path) {
+    return std::filesystem::absolute(path).lexically_normal();
+  };
+  for (const std::string& other : {arguments.output, arguments.save_calibration, arguments.trace}) {
+    if (other.empty() || place(other) != place(arguments.report)) continue;
+    fail(ErrorCode::invalid_argument, "{}: is named twice\ngive --report a file of its own", other);
+  }
+  const AtomicFile trial(arguments.report);
+}
+
+void write_page(const Arguments& arguments, const Report& report, Fields figures) {
+  figures.insert(figures.end(), {{"version", FERRY_VERSION},
+                                 {"model", arguments.model},
+                                 {"summary", report.summary},
+                                 {"result", Datum::object(report.all_fields())}});
+  // With no "<" in it, no name can end the element that holds the JSON.
+  std::string json;
+  for (const char letter : json_line(figures)) {
+    json += letter == '<' ? "\\u003c" : std::string_view(&letter, 1);
+  }
+  write_file(arguments.report,
+             bytes_of(fmt::format("{}<script type=\"application/json\" id=\"data\">{}</script>\n"
+                                  "<script type=\"module\">\n{}{}</script>\n",
+                                  kPageStart, json, kPageScript, kPageMain)));
+}
+
+}  // namespace ferry::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/report.h"
+
+// What --report writes: one HTML file, which holds the results as JSON and a script that draws
+// them. The script, in page/, sets users' text only as text.
+
+namespace ferry::cli {
+
+/// Throws if the page could not be written, so call it before the long work.
+void check_page_target(const Arguments& arguments);
+
+/// `figures` are the data that only the page needs. Their keys decide what it draws.
+void write_page(const Arguments& arguments, const Report& report, Fields figures);
+
+}  // namespace ferry::cli
