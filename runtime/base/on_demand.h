@@ -6,14 +6,11 @@
 
 namespace ferry::inline base {
 
-/// A system library that is slow to load and seldom needed. It is never unloaded.
+/// A library that is slow to load and seldom needed. It is never unloaded.
 class OnDemandLibrary {
  public:
-  OnDemandLibrary(const char* name, const char* purpose)
-      : handle_(::dlopen(name, RTLD_LAZY | RTLD_LOCAL)) {
-    if (handle_ != nullptr) return;
-    fail(ErrorCode::unsupported, "{} needs {}: {}", purpose, name, ::dlerror());
-  }
+  /// Opens the copy in lib/ferry/bundled, where a wheel has some, or else the system's.
+  OnDemandLibrary(const char* name, const char* purpose);
 
   template <class Function>
   Function* find(const char* name) const {
