@@ -1,55 +1,30 @@
-"""Runs the shell, Python and C++ examples of each page, in order, among the files that they name.
+"""The manual's examples run and print what it shows, and its links lead somewhere."""
 
-A comment "not run: REASON" before an example leaves it out.
-"""
-
-import os
 import re
-import shlex
 import shutil
-import socket
-import subprocess
-import sys
-from contextlib import ExitStack
 
 import pytest
 from support.command import BUILD, SOURCE
 from support.detectors import NAMES, detector
+from support.manual import check_output, examples_of, run_examples
+from support.videos import coloured, encode
 
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"(<!-- not run: .+? -->\n)?```(sh|python|cpp)\n((?s:.*?))```")
-# tests/import/tensorflow/long/own_network.py runs this one, which needs TensorFlow.
-LONG = "keras.md"
-CPP = """
-#include <ferry/ferry.h>
-#include <fstream>
-#include <iostream>
-void use(auto&&) {{}}
-void keep(auto&&) {{}}
-int main() {{
-  std::ifstream file("cat.jpg");
-  const std::vector<std::uint8_t> jpeg(std::istreambuf_iterator<char>(file), {{}});
-  const std::vector<std::uint8_t> bytes(2048 * 1620);
-  const std::vector<float> values(8 * 3 * 224 * 224);
-  {}
-}}
-"""
-
-
-def examples_of(page):
-    found = EXAMPLE.findall(page.read_text())
-    return [(language, code) for excuse, language, code in found if not excuse]
+TUTORIALS = [SOURCE / "docs/pytorch.md", SOURCE / "docs/yolo.md"]
+SAMPLE = "/usr/share/matplotlib/mpl-data/sample_data/grace_hopper.jpg"
 
 
 @pytest.fixture
 def folder(tmp_path, data, source, model, photos):
+    """The files that the pages name."""
     (tmp_path / "scripts").symlink_to(SOURCE / "scripts")
     (tmp_path / "build").symlink_to(BUILD)
-    for name in ("photos", "holiday", "models"):
-        (tmp_path / name).mkdir()
+    (tmp_path / "photos").mkdir()
     for photo in sorted((data / "photos/calibration").iterdir())[:8]:
         shutil.copy(photo, tmp_path / "photos" / f"{photo.stem}.jpg")
-    files = dict.fromkeys(["cat.jpg", "photo.jpg", "holiday/a.jpg"], photo) | {
+    files = {
+        "cat.jpg": data / "photos/calibration/n02123597_Siamese_cat.JPEG",
+        "photo.jpg": SAMPLE,
         "net.onnx": source,
         "net.ferry": model,
         "frozen_graph.pb": data / "models/tf-mobilenet/frozen_graph.pb",
@@ -60,7 +35,7 @@ def folder(tmp_path, data, source, model, photos):
         "net.caffemodel": data / "models/caffe-lenet/lenet_iter_10000.caffemodel",
     }
     for name, path in files.items():
-        shutil.copy(path, tmp_path / name)
+        shutil.copyfile(path, tmp_path / name)
     detector(tmp_path / "yolo.onnx", "yolov5", names=dict(enumerate(NAMES)), stride=32)
     detector(tmp_path / "yolox.onnx", "yolox")
     for name in ("train", "test"):
@@ -68,45 +43,41 @@ def folder(tmp_path, data, source, model, photos):
     return tmp_path
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return str(listener.getsockname()[1])
+@pytest.fixture
+def stand_ins(tmp_path, source, photos):
+    """Tiny models and inputs, in place of those that the tutorials train or download."""
+    shutil.copy(source, tmp_path / "animals.onnx")
+    shutil.copy(photos / "0 red/00.png", tmp_path / "new.jpg")
+    for name in ("train", "test"):
+        shutil.copytree(photos, tmp_path / "photos" / name)
+    names = {0: "car", 1: "bus", 2: "truck"}
+    detector(tmp_path / "yolov8n.onnx", "yolov8", names=names, stride=32, task="detect")
+    encode(tmp_path / "road.mp4", coloured([0, 1, 2] * 7))
+    return tmp_path
 
 
 @pytest.mark.parametrize(
-    "page", [it for it in PAGES if examples_of(it) and it.name != LONG], ids=lambda it: it.name
+    "page", [it for it in PAGES if examples_of(it) and it not in TUTORIALS], ids=lambda it: it.name
 )
 def test_the_examples_run(page, folder, warm_ferry):
-    variables = {
-        "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}",
-        "PYTHONPATH": str(BUILD / "python"),
-        "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy', '')}",
-    }
-    where = {"cwd": folder, "env": warm_ferry.environment | variables}
-    port, programs = free_port(), {"python": "", "cpp": ""}
+    run_examples(examples_of(page), folder, warm_ferry.environment)
 
-    def run(*command):
-        subprocess.run(command, check=True, timeout=600, **where)
 
-    with ExitStack() as servers:
-        for language, written in examples_of(page):
-            code = written.replace("8000", port)
-            if code.startswith("ferry serve"):
-                server = subprocess.Popen(shlex.split(code), stdout=subprocess.PIPE, **where)
-                servers.enter_context(server)
-                servers.callback(server.terminate)
-                assert server.stdout.readline().startswith(b"Serving")
-            elif language == "sh":
-                run("bash", "-eo", "pipefail", "-c", code)
-            else:
-                programs[language] += code
-        if programs["python"]:
-            run(sys.executable, "-c", programs["python"])
-    if programs["cpp"]:
-        (folder / "main.cpp").write_text(CPP.format(programs["cpp"]))
-        library = f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lferry"
-        run("g++", "-std=c++20", f"-I{SOURCE}/runtime/include", "main.cpp", *library)
-        run("scripts/virtual-card", "--", "./a.out")
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda it: it.name)
+def test_the_tutorials_run_on_stand_ins(page, stand_ins, warm_ferry):
+    """Their output is that of real models, so long/tutorials.py checks it."""
+    examples = [it._replace(shown="") for it in examples_of(page)]
+    run_examples(examples, stand_ins, warm_ferry.environment)
+
+
+def test_output_that_differs_from_the_page_is_noticed():
+    printed = "a.jpg\n  91.5%  cat\n   3.0%  dog\n"
+    check_output("a...\n...\n 4.25% dog\n", printed)
+    for shown in ("91.5% lynx", "3.0% dog\n91.5% cat", "91.5%"):
+        with pytest.raises(AssertionError):
+            check_output(shown, printed)
+    with pytest.raises(AssertionError):
+        check_output("91.4% cat", printed, exact=True)
 
 
 def anchors_of(page):

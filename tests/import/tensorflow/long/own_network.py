@@ -1,12 +1,10 @@
-"""Fine-tunes a Keras network as a lab would, then runs the commands of docs/keras.md on it.
+"""Fine-tunes a Keras network as a lab would, then runs the Keras example of docs/models.md.
 
-Usage: own_network.py DATA, where DATA is the test data set.
+Usage: PYTHONPATH=tests own_network.py DATA, where DATA is the test data set.
 """
 
 import json
 import os
-import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,33 +16,7 @@ import tensorflow as tf
 from against_tensorflow import FERRY, SOURCE, ferry, match_on_cpu
 from frozen import Frozen
 from keras import layers
-
-# By ImageNet's class numbers.
-CLASSES = {
-    "bird": [*range(7, 25), *range(80, 101), *range(127, 147)],
-    "dog": [*range(151, 269)],
-    "insect or spider": [*range(70, 78), *range(300, 327)],
-    "reptile": [*range(33, 69)],
-}
-
-
-def sort_photos(data: Path) -> None:
-    synsets = [line.split()[0] for line in (data / "labels/synset_words.txt").open()]
-    training = {
-        photo: synsets.index(photo.name.split("_")[0])
-        for photo in (data / "photos/calibration").iterdir()
-    }
-    testing = {
-        data / "photos/validation" / name: int(number)
-        for name, number in map(str.split, (data / "photos/validation.txt").open())
-    }
-    for part, photos in (("train", training), ("test", testing)):
-        for name, numbers in CLASSES.items():
-            folder = Path("photos", part, name)
-            folder.mkdir(parents=True)
-            for photo in (photo for photo, number in photos.items() if number in numbers):
-                shutil.copyfile(photo, folder / photo.name)
-    shutil.copyfile(min(Path("photos/test/dog").iterdir()), "new.jpg")
+from support.animals import CLASSES, sort_photos
 
 
 def pretrained_mobilenet(data: Path) -> keras.Model:
@@ -88,11 +60,11 @@ def fine_tune(base: keras.Model) -> keras.Model:
     return model
 
 
-def run_the_page() -> None:
+def run_the_example() -> None:
     path = f"{FERRY.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
-    page = (SOURCE / "docs/keras.md").read_text()
-    for block in re.findall(r"^```sh\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
-        subprocess.run(["bash", "-exc", block], env={**os.environ, "PATH": path}, check=True)
+    section = (SOURCE / "docs/models.md").read_text().split("### Keras\n")[1]
+    example = section.split("```sh\n")[1].split("```")[0]
+    subprocess.run(["bash", "-exc", example], env={**os.environ, "PATH": path}, check=True)
 
 
 def main(data: Path) -> None:
@@ -100,7 +72,7 @@ def main(data: Path) -> None:
     sort_photos(data)
     model = fine_tune(pretrained_mobilenet(data))
     model.save("animals.keras")
-    run_the_page()
+    run_the_example()
 
     test = keras.utils.image_dataset_from_directory(
         "photos/test", image_size=(224, 224), shuffle=False
