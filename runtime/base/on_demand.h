@@ -29,5 +29,5 @@ class OnDemandLibrary {
 #define FERRY_FUNCTION(library, name) (library).find<decltype(name)>(#name)
 
 /// Declares a member `name`, which points to the function of that name in `library`.
-#define FERRY_IMPORT(library, name) \
-  decltype(&::name) name = (library).find<decltype(::name)>(#name)  // NOLINT(*-macro-parentheses)
+// NOLINTNEXTLINE(*-macro-parentheses): a name after :: cannot be in parentheses.
+#define FERRY_IMPORT(library, name) decltype(&::name) name = (library).find<decltype(::name)>(#name)

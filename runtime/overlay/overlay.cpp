@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <set>
 
+#include "base/environment.h"
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/installation.h"
@@ -104,11 +104,6 @@ std::vector<isa::EngineShape> fastest_first(std::vector<Unit> units) {
   return shapes;
 }
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 fs::path locate(std::string_view name_or_file) {
   std::error_code ignored;
   if (name_or_file.empty()) {
@@ -178,15 +173,16 @@ std::string describe_units(const Overlay& overlay) {
 
 std::vector<fs::path> search_path() {
   std::vector<fs::path> folders;
-  for (std::string_view rest = environment("FERRY_OVERLAY_PATH"); !rest.empty();) {
+  const std::string listed = variable({"FERRY_OVERLAY_PATH"}).value_or("");
+  for (std::string_view rest = listed; !rest.empty();) {
     const std::size_t end = std::min(rest.find(':'), rest.size());
     if (end > 0) folders.emplace_back(rest.substr(0, end));
     rest.remove_prefix(std::min(end + 1, rest.size()));
   }
-  if (const fs::path data = environment("XDG_DATA_HOME"); !data.empty()) {
-    folders.push_back(data / "ferry/overlays");
-  } else if (const fs::path home = environment("HOME"); !home.empty()) {
-    folders.push_back(home / ".local/share/ferry/overlays");
+  if (const auto data = variable({"XDG_DATA_HOME"})) {
+    folders.push_back(fs::path(*data) / "ferry/overlays");
+  } else if (const auto home = variable({"HOME"})) {
+    folders.push_back(fs::path(*home) / ".local/share/ferry/overlays");
   }
   folders.push_back(installation_prefix() / "share/ferry/overlays");
   return folders;

@@ -9,7 +9,7 @@ namespace {
 
 /// Converting one element and moving it across PCIe takes the host about as long as this many
 /// products of a dense convolution do.
-constexpr double kProductsPerElement = 16;
+constexpr double kHostProductsPerTransfer = 16;
 
 /// Grouped convolutions reuse little, so each of their products takes this much longer.
 constexpr double kGroupedSlowdown = 8;
@@ -29,7 +29,7 @@ std::map<std::size_t, Trip> trips_of(const Graph& graph) {
   const auto cross = [&](std::size_t stage, ValueId value) {
     if (stage % 2 == 0 || !crossings.emplace(stage, value).second) return;
     trips[stage].costs +=
-        kProductsPerElement * static_cast<double>(element_count(graph.shape(value)));
+        kHostProductsPerTransfer * static_cast<double>(element_count(graph.shape(value)));
   };
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];

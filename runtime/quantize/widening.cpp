@@ -19,6 +19,9 @@ constexpr std::int64_t kSmallResult = 1 << 16;
 constexpr std::size_t kRuns = 16;
 constexpr int kRefinements = 6;
 
+/// Writing and moving one element takes the engine about as long as this many products do.
+constexpr double kDeviceProductsPerElement = 256;
+
 using Tensors = std::vector<std::vector<float>>;
 
 void round_trip(std::span<float> elements, const Encoding& encoding) {
@@ -96,6 +99,7 @@ std::set<ValueId> free_to_widen(const Graph& graph, const std::vector<place::Lay
     for (const ValueId operand : layer.operands()) values.erase(operand);
     if (element_count(graph.shape(layer.output)) <= largest) values.insert(layer.output);
   }
+  // The pieces of a concatenation are written in place, so they must be as wide as it is.
   for (const place::Layer& layer : layers) {
     if (std::holds_alternative<Concat>(layer.operation) && values.contains(layer.output)) {
       values.insert(layer.inputs.begin(), layer.inputs.end());
@@ -150,9 +154,8 @@ std::vector<ValueId> rank_by_harm(const Graph& graph, const std::vector<place::L
     for (const auto& [id, encoding] : part) noise += noise_ratio(ranges.at(id), encoding);
     for (const auto& [id, encoding] : part) {
       // Its readers take twice as long, and each element is written, and perhaps moved, twice.
-      constexpr double kProductsPerElement = 256;
-      const double cost =
-          costs[id] + kProductsPerElement * static_cast<double>(element_count(graph.shape(id)));
+      const double cost = costs[id] + kDeviceProductsPerElement *
+                                          static_cast<double>(element_count(graph.shape(id)));
       ranked.emplace_back(harm * noise_ratio(ranges.at(id), encoding) / noise / cost, id);
     }
     if (progress) progress("finding sensitive layers", run + 1, runs);

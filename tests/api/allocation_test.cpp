@@ -16,7 +16,7 @@ std::atomic<std::int64_t> allocations_until_failure = -1;
 
 }  // namespace
 
-// NOLINTBEGIN(cppcoreguidelines-no-malloc)
+// NOLINTBEGIN(cppcoreguidelines-no-malloc): these replace new and delete, so cannot use them.
 void* operator new(std::size_t bytes) {
   if (bytes >= kSmallestMapBytes) ++large_allocations;
   void* memory = allocations_until_failure-- == 0 ? nullptr : std::malloc(bytes);

@@ -6,6 +6,7 @@
 
 #include <deque>
 
+#include "base/environment.h"
 #include "base/file.h"
 #include "device/doctor.h"
 #include "device/jobs.h"
@@ -180,8 +181,7 @@ TEST_P(Card, ReopeningLeavesNothingBehind) {
 
 /// $FERRY_SOAK_JOBS=100000 moves more than 4 GiB each way.
 void soak(const Device& device) {
-  const char* asked = std::getenv("FERRY_SOAK_JOBS");
-  const int count = asked == nullptr ? 1000 : std::stoi(asked);
+  const int count = std::stoi(variable({"FERRY_SOAK_JOBS"}).value_or("1000"));
   const Program program = device.load(copy_program(device.shape(), 2816), device.seal({}));
   Bytes input = noise(program.sizes().input, 1);
   const auto run = [&](int jobs) {

@@ -144,7 +144,7 @@ TEST_F(Conformance, BuffersAreReused) {
   EXPECT_LE(addresses.size(), 2U);
 }
 
-// NOLINTBEGIN(bugprone-use-after-move)
+// NOLINTBEGIN(bugprone-use-after-move): the misuse is what is tested.
 TEST_F(Conformance, EmptiedObjectsThrow) {
   const Program program = load_copy(4);
   const auto refused = [](const std::function<void()>& use) {

@@ -1,8 +1,8 @@
 // The fuzz targets' short, seeded pass.
 
-#include <cstdlib>
 #include <random>
 
+#include "base/environment.h"
 #include "fuzz/targets.h"
 #include "support/support.h"
 
@@ -38,8 +38,7 @@ TEST_P(Fuzz, TakesItsSeedsAndSurvivesTheirMutations) {
   const std::vector<std::string> seeds = target.seeds();
   for (const std::string& seed : seeds) ASSERT_NO_THROW(target.read(seed));
 
-  const char* asked = std::getenv("FERRY_FUZZ_TRIALS");
-  const int trials = asked != nullptr ? std::stoi(asked) : 300;
+  const int trials = std::stoi(variable({"FERRY_FUZZ_TRIALS"}).value_or("300"));
   std::mt19937 random(1);
   int accepted = 0;
   for (int trial = 0; trial < trials; ++trial) {

@@ -43,6 +43,12 @@ def test_each_form_of_a_picture_gives_the_same_answer(classifier, green):
     assert [classifier.classify(form, top=2) for form in forms] == [expected] * len(forms)
 
 
+@pytest.mark.parametrize("kind", [ferry.Classifier, ferry.Detector, ferry.Embedder])
+def test_an_open_model_takes_no_more_options(model, kind):
+    with pytest.raises(TypeError, match="open already"):
+        kind(ferry.Model(model), threads=1)
+
+
 def test_an_embedder_gives_a_row_for_each_picture(tmp_path, green):
     network = Network()
     network.save(tmp_path / "m.onnx", network.op("GlobalAveragePool", network.input(3, 16, 16)))

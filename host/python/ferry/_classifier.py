@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from . import _core, _images, _stream
 from ._images import ImageLike
-from ._model import Model
+from ._model import Model, as_model
 from ._options import Options
 from ._values import Error, Prediction
 
@@ -24,9 +24,7 @@ class Classifier:
     def __init__(
         self, model: Model | str | os.PathLike[str] = "resnet50", **options: Unpack[Options]
     ) -> None:
-        if isinstance(model, Model) and options:
-            raise TypeError("a Model is open already, and takes no more options")
-        self.model = model if isinstance(model, Model) else Model(model, **options)
+        self.model = as_model(model, options)
         self._opened = _core.Classifier(self.model._opened)
 
     # A string is a sequence of strings, so the first must win.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from . import _core, _images, _stream
 from ._images import ImageLike
-from ._model import Model
+from ._model import Model, as_model
 from ._options import DetectOptions, Options, filled
 from ._values import Detection, Detections, Error
 
@@ -37,9 +37,7 @@ class Detector:
     def __init__(
         self, model: Model | str | os.PathLike[str] = "detr-resnet-50", **options: Unpack[Options]
     ) -> None:
-        if isinstance(model, Model) and options:
-            raise TypeError("a Model is open already, and takes no more options")
-        self.model = model if isinstance(model, Model) else Model(model, **options)
+        self.model = as_model(model, options)
         self._opened = _core.Detector(self.model._opened)
 
     # A string is a sequence of strings, so the first must win.

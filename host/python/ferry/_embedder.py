@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import _core, _images, _stream
 from ._images import ImageLike
-from ._model import Model
+from ._model import Model, as_model
 from ._options import Options
 from ._values import Error
 
@@ -23,11 +23,9 @@ class Embedder:
     def __init__(
         self, model: Model | str | os.PathLike[str] = "resnet50", **options: Unpack[Options]
     ) -> None:
-        if isinstance(model, Model) and options:
-            raise TypeError("a Model is open already, and takes no more options")
-        if options.get("task", "auto") == "auto":
+        if not isinstance(model, Model) and options.get("task", "auto") == "auto":
             options["task"] = "embed"
-        self.model = model if isinstance(model, Model) else Model(model, **options)
+        self.model = as_model(model, options)
         self._opened = _core.Embedder(self.model._opened)
 
     def embed(self, x: ImageLike | Sequence[ImageLike]) -> NDArray[np.float32]:

@@ -87,3 +87,11 @@ class Model:
             raise Error(f"the model takes {inputs}, but was given {list(x)}")
         future = self._opened.submit([_to_core(x[name]) for name in inputs])
         return dict(zip(outputs, wait_for(future), strict=True))
+
+
+def as_model(model: Model | str | os.PathLike[str], options: Options) -> Model:
+    if not isinstance(model, Model):
+        return Model(model, **options)
+    if options:
+        raise TypeError("a Model is open already, and takes no more options")
+    return model
