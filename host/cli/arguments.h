@@ -51,6 +51,9 @@ struct Arguments {
   bool clear = false;
 
   server::HttpServer::Settings server;
+  std::string repository;
+  bool allow_loading = false;
+  std::vector<std::string> origins;
 };
 
 /// Throws invalid_argument for wrong usage. For --help and --version, it prints and gives nothing.

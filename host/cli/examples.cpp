@@ -36,6 +36,7 @@ constexpr Example kExamples[] = {
     {"bench net.ferry photos --seconds 10", "Time it with the decoding of photos"},
     {"serve resnet50", "Answer requests at http://127.0.0.1:8000", true},
     {"serve pets=net.ferry people=yolo.ferry --port 9000", "Serve two models, under these names"},
+    {"serve --repository models", "Serve the models in a folder, and load them again on SIGHUP"},
     {"models", "List the models that can be named without a file"},
     {"cache list", "See what has been downloaded and quantised"},
     {"cache clear", "Free that space"},

@@ -15,6 +15,7 @@
 #include "cli/spelling.h"
 #include "cli/values.h"
 #include "load/setup.h"
+#include "server/cors.h"
 #include "tasks/detect.h"
 
 namespace ferry::cli {
@@ -382,6 +383,14 @@ std::vector<std::unique_ptr<Command>> declare_commands(CLI::App& app, Arguments&
 
   Command& serve = add("serve", serve_command, "Serve models by the Open Inference Protocol");
   serve.paths("MODEL", "Each may be NAME=MODEL [resnet50]", true);
+  serve.text("--repository", "FOLDER", "Serve each NAME.ferry or NAME.onnx here; SIGHUP reloads",
+             to.repository);
+  serve.flag("--allow-loading", "Let clients load and unload those models, by name",
+             [&to] { to.allow_loading = true; });
+  serve
+      .option("--cors", "ORIGIN", "Let this site's pages call the server, or * for any; repeatable",
+              [&to](Text given) { server::check_origin(to.origins.emplace_back(given)); })
+      ->take_all();
   serve.option("--port", "N", "0 takes any that is free [8000]", [&to](Text given) {
     to.server.port = static_cast<int>(parse_integer(given, 0, 65535));
   });

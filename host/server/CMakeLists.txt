@@ -1,3 +1,4 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/OnDemand.cmake)
 
 find_package(nlohmann_json REQUIRED)
@@ -15,6 +16,7 @@ target_include_directories(ferry_server PUBLIC ${PROJECT_SOURCE_DIR}/host)
 target_compile_definitions(ferry_server PRIVATE FERRY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ferry_server PUBLIC ferry_base
   PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
+ferry_embed(ferry_server page/index.html page/page.css page/page.js)
 
 # Its TLS library would slow the start of every other command.
 ferry_load_on_demand(ferry_server microhttpd FERRY_LIBMICROHTTPD)

@@ -179,7 +179,8 @@ struct HttpServer::State {
   Exchange* open(MHD_Connection* connection, const char* method, const char* path) {
     const int socket =
         mhd.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    auto exchange = std::make_unique<Exchange>(*this, socket, HttpRequest{method, path});
+    auto exchange = std::make_unique<Exchange>(
+        *this, socket, HttpRequest{.method = method, .path = path, .peer = peer_of(socket)});
     const std::lock_guard lock(mutex);
     if (draining) exchange->verdict = Status::unavailable;
     exchanges.insert(exchange.get());

@@ -16,6 +16,7 @@ namespace ferry::server {
 enum class Status : unsigned {
   ok = 200,
   bad_request = 400,
+  forbidden = 403,
   not_found = 404,
   wrong_method = 405,
   too_large = 413,
@@ -45,6 +46,13 @@ struct HttpRequest {
   std::string body;
   Parameters parameters;  // Those of the URL, and then a form's other fields.
   std::optional<Form> form;
+  std::string peer;  // The client's address.
+
+  /// Empty if there is none.
+  [[nodiscard]] std::string_view header(std::string_view name) const {
+    const auto found = headers.find(name);
+    return found == headers.end() ? std::string_view() : found->second;
+  }
 };
 
 struct HttpResponse {

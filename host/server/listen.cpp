@@ -53,4 +53,15 @@ Listener listen_on(const std::string& host, int port) {
        std::generic_category().message(error));
 }
 
+std::string peer_of(int connection) {
+  sockaddr_storage storage{};
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t length = sizeof storage;
+  std::array<char, NI_MAXHOST> host{'-'};
+  if (::getpeername(connection, address, &length) == 0) {
+    ::getnameinfo(address, length, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
+  }
+  return host.data();
+}
+
 }  // namespace ferry::server

@@ -1,7 +1,5 @@
 #include "server/metrics.h"
 
-#include <fmt/format.h>
-
 namespace ferry::server {
 
 void Metrics::begin() {
@@ -21,38 +19,24 @@ void Metrics::end(Status status, std::int64_t samples, double seconds) {
   }
 }
 
-std::string Metrics::text(const std::map<std::string, const Metrics*>& models) {
-  const auto heading = [](std::string_view name, std::string_view type, std::string_view help) {
-    return fmt::format("# HELP ferry_{0} {2}\n# TYPE ferry_{0} {1}\n", name, type, help);
-  };
-  std::string requests = heading("requests_total", "counter", "Inference requests answered.");
-  std::string running = heading("requests_in_flight", "gauge", "Requests queued or running.");
-  std::string samples = heading("samples_total", "counter", "Images or samples inferred.");
-  std::string seconds = heading("request_seconds", "histogram", "Time to a successful answer.");
+void Metrics::count_failed_load() {
+  const std::lock_guard lock(mutex_);
+  ++counts_.failed_loads;
+}
 
-  for (const auto& [model, metrics] : models) {
-    const auto line = [&name = model](std::string_view series, auto value,
-                                      std::string labels = {}) {
-      return fmt::format("ferry_{}{{model=\"{}\"{}}} {}\n", series, name, labels, value);
-    };
-    const std::lock_guard lock(metrics->mutex_);
-    const Counts& counts = metrics->counts_;
-    for (const auto& [status, count] : counts.requests) {
-      requests +=
-          line("requests_total", count, fmt::format(",code=\"{}\"", static_cast<unsigned>(status)));
-    }
-    running += line("requests_in_flight", counts.running);
-    samples += line("samples_total", counts.samples);
-    for (std::size_t i = 0; i < kBuckets.size(); ++i) {
-      seconds +=
-          line("request_seconds_bucket", counts.within[i], fmt::format(",le=\"{}\"", kBuckets[i]));
-    }
-    const std::int64_t successes = counts.requests.at(Status::ok);
-    seconds += line("request_seconds_bucket", successes, ",le=\"+Inf\"") +
-               line("request_seconds_sum", counts.seconds) +
-               line("request_seconds_count", successes);
+void Metrics::add(const Usage& usage) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [activity, seconds] : usage.seconds) counts_.usage.seconds[activity] += seconds;
+  for (const auto& [name, unit] : usage.units) {
+    counts_.usage.units[name].jobs += unit.jobs;
+    counts_.usage.units[name].seconds += unit.seconds;
   }
-  return requests + running + samples + seconds;
+}
+
+Metrics::Counts Metrics::read(const Instance* instance) {
+  if (instance != nullptr) add(instance->take_usage());
+  const std::lock_guard lock(mutex_);
+  return counts_;
 }
 
 }  // namespace ferry::server

@@ -1,5 +1,3 @@
-#include "server/predict.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "ferry/classifier.h"
 #include "ferry/detector.h"
 #include "server/json.h"
+#include "server/routes.h"
 #include "server/submission.h"
 
 namespace ferry::server {
@@ -110,7 +109,7 @@ std::optional<Json> boxes_in(const Image& image, const Parameters& parameters, C
 
 }  // namespace
 
-std::optional<std::string> predict(const HttpRequest& request, Client& client, const Model& model) {
+HttpResponse predict(const HttpRequest& request, Client& client, const Model& model) {
   if (request.form && request.form->files != 1) {
     fail(ErrorCode::invalid_argument, "the form has {} files, but must have one picture",
          request.form->files);
@@ -122,10 +121,10 @@ std::optional<std::string> predict(const HttpRequest& request, Client& client, c
       {reinterpret_cast<const std::uint8_t*>(request.body.data()), request.body.size()});
   const auto find = model.task() == Task::detect ? boxes_in : classes_in;
   std::optional<Json> answer = find(image, request.parameters, client, model);
-  if (!answer) return std::nullopt;
+  if (!answer) return failure(Status::busy, "the model is busy");
   if (request.form) (*answer)["file"] = request.form->file_name;
   (*answer)["device"] = model.device();
-  return to_text(*answer);
+  return {.body = to_text(*answer)};
 }
 
 }  // namespace ferry::server

@@ -31,12 +31,13 @@ struct Inference {
 
 Inference read_inference(const HttpRequest& request, const Model& model);
 
+/// As binary FP32. It is at least 1.
+std::uint64_t bytes_a_sample(const std::vector<TensorInfo>& tensors);
+
 /// About the most that one sample adds to the body of the answer.
 std::uint64_t answer_bytes_a_sample(const Inference& inference, const Model& model);
 
 HttpResponse write_results(const Inference& inference, const std::vector<Tensor>& results,
                            const std::string& name, const Model& model);
-
-HttpResponse describe_model(const std::string& name, const Model& model);
 
 }  // namespace ferry::server

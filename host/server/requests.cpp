@@ -226,9 +226,34 @@ std::uint64_t json_length(const HttpRequest& request) {
   return length;
 }
 
+/// A raw binary request has no JSON. Its body is one sample, and its outputs are all binary.
+Inference read_raw(const HttpRequest& request, const Model& model) {
+  if (model.inputs().size() != 1) {
+    fail(ErrorCode::invalid_argument, "a raw request is for a model with one input, not {}",
+         model.inputs().size());
+  }
+  Inference inference{.samples = 1};
+  std::vector<Input>& inputs = inference.parts.emplace_back();
+  if (request.header("content-type").starts_with("image/")) {
+    inputs.emplace_back(Image::encoded(bytes_of(request.body)));
+  } else if (request.body.size() == bytes_a_sample(model.inputs())) {
+    inputs.emplace_back(Tensor{model.inputs().front().shape, floats_from<float>(request.body)});
+  } else {
+    fail(ErrorCode::invalid_argument,
+         "a raw request must have the {} bytes of one FP32 sample, not {}\n"
+         "for a picture's file, give a Content-Type such as image/jpeg",
+         bytes_a_sample(model.inputs()), request.body.size());
+  }
+  for (std::size_t i = 0; i < model.outputs().size(); ++i) {
+    inference.outputs.push_back({.index = i, .binary = true});
+  }
+  return inference;
+}
+
 }  // namespace
 
 Inference read_inference(const HttpRequest& request, const Model& model) {
+  if (request.header(kJsonLengthHeader) == "0") return read_raw(request, model);
   std::string_view rest = request.body;
   const std::string_view text = take(rest, json_length(request));
   return read_json(text, [&](const Json& body) {

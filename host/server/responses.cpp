@@ -38,15 +38,6 @@ Json describe_tensor(const std::string& name, const char* type,
   return {{"name", name}, {"datatype", type}, {"shape", shape}};
 }
 
-Json describe_tensors(const std::vector<TensorInfo>& tensors) {
-  Json described = Json::array();
-  for (auto [name, shape] : tensors) {
-    if (!shape.empty() && shape.front() == 1) shape.front() = -1;
-    described.push_back(describe_tensor(name, "FP32", shape));
-  }
-  return described;
-}
-
 /// "VALUE:INDEX:LABEL" for the `count` largest of each sample.
 std::vector<std::string> best_of(std::span<const float> values, std::int64_t classes,
                                  std::int64_t count, const std::vector<std::string>& labels) {
@@ -162,14 +153,6 @@ HttpResponse write_results(const Inference& inference, const std::vector<Tensor>
                       {std::string(kJsonLengthHeader), std::to_string(response.body.size())}};
   for (const std::string_view bytes : answer.binary) response.body += bytes;
   return response;
-}
-
-HttpResponse describe_model(const std::string& name, const Model& model) {
-  return {.body = to_text({{"name", name},
-                           {"versions", Json::array({kModelVersion})},
-                           {"platform", "ferry_" + model.device()},
-                           {"inputs", describe_tensors(model.inputs())},
-                           {"outputs", describe_tensors(model.outputs())}})};
 }
 
 }  // namespace ferry::server

@@ -4,25 +4,15 @@
 
 #include <algorithm>
 #include <chrono>
-#include <numeric>
 
 #include "base/fail.h"
-#include "base/text.h"
 #include "server/json.h"
-#include "server/predict.h"
+#include "server/log.h"
 #include "server/protocol.h"
-#include "server/submission.h"
+#include "server/routes.h"
 
 namespace ferry::server {
 namespace {
-
-using Tensors = std::vector<Tensor>;
-
-HttpResponse failure(Status status, std::string_view why) {
-  HttpResponse response{status, to_text({{"error", why}})};
-  if (status == Status::busy) response.headers["retry-after"] = "1";
-  return response;
-}
 
 Status status_of(ErrorCode code) {
   switch (code) {
@@ -62,94 +52,108 @@ bool only_reads(const HttpRequest& request) {
   return request.method == "GET" || request.method == "HEAD";
 }
 
-/// /v2/models/NAME[/versions/1]ACTION or /predict/NAME, or no name if the path is another.
-struct ModelPath {
-  explicit ModelPath(std::string_view path) {
-    constexpr std::string_view kPrefix = "/v2/models/";
-    constexpr std::string_view kPredict = "/predict/";
-    predicts = path.starts_with(kPredict);
-    if (predicts) name = path.substr(kPredict.size());
-    if (!path.starts_with(kPrefix)) return;
-    path.remove_prefix(kPrefix.size());
-    name = path.substr(0, path.find('/'));
-    action = path.substr(name.size());
-    const std::string version = fmt::format("/versions/{}", kModelVersion);
-    if (action.starts_with(version)) action.remove_prefix(version.size());
+HttpResponse answer_or_failure(const std::function<HttpResponse()>& answer) {
+  try {
+    return answer();
+  } catch (const Error& error) {
+    return failure(status_of(error.code()), error.what());
+  } catch (const std::bad_alloc&) {
+    return failure(Status::unavailable, "out of memory");
+  } catch (const std::exception& error) {
+    return failure(Status::failed, error.what());
   }
-
-  std::string_view name;
-  std::string_view action;
-  bool predicts = false;
-};
-
-std::uint64_t bytes_a_sample(const std::vector<TensorInfo>& tensors) {
-  std::uint64_t bytes = 0;
-  for (const TensorInfo& it : tensors) {
-    bytes += std::accumulate(it.shape.begin(), it.shape.end(), sizeof(float), std::multiplies());
-  }
-  return bytes;
 }
 
-/// Gives nothing if the queue is full. Once its first part is admitted, a request is not refused.
-std::optional<Tensors> run(const Model& model, std::vector<std::vector<Input>> parts,
-                           Client& client) {
-  auto first = model.try_submit(std::move(parts.front()));
-  if (!first) return std::nullopt;
-  Submission<Tensors> work(client);
-  work.add(*std::move(first));
-  if (parts.size() == 1) return work.get(0);
+HttpResponse no_model(const Repository::Entry& wanted, const Repository& repository) {
+  if (!wanted.trouble.empty()) {
+    return failure(Status::not_found,
+                   fmt::format("model {} is not loaded: {}", wanted.name, wanted.trouble));
+  }
+  std::string loaded;
+  for (const Repository::Entry& it : repository.entries()) {
+    if (it.instance != nullptr) loaded += ' ' + it.name;
+  }
+  return failure(Status::not_found, fmt::format("there is no model {}{}{}", wanted.name,
+                                                loaded.empty() ? "" : ", only:", loaded));
+}
 
-  for (auto& part : std::span(parts).subspan(1)) work.add(model.submit(std::move(part)));
-  Tensors joined;
-  for (auto [name, shape] : model.outputs()) {
-    if (shape.empty() || shape.front() != 1) shape.insert(shape.begin(), 1);
-    shape.front() = std::ssize(parts);
-    joined.push_back({std::move(shape), {}});
-  }
-  for (std::size_t part = 0; part < parts.size(); ++part) {
-    const Tensors results =
-        with_context(fmt::format("image {}", part), [&] { return work.get(part); });
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      std::ranges::copy(results[i].values, std::back_inserter(joined[i].values));
-    }
-  }
-  return joined;
+/// Takes `prefix` off `path`, if it is there.
+bool skip(std::string_view& path, std::string_view prefix) {
+  const bool found = path.starts_with(prefix);
+  if (found) path.remove_prefix(prefix.size());
+  return found;
 }
 
 }  // namespace
 
-void Service::add(const std::string& name, const Model& model,
-                  const std::function<bool()>& is_ready) {
-  models_.try_emplace(name, model, is_ready);
+HttpResponse failure(Status status, std::string_view why) {
+  HttpResponse response{status, to_text({{"error", why}})};
+  if (status == Status::busy) response.headers["retry-after"] = "1";
+  return response;
 }
 
+/// What a path asks for.
+struct Service::Route {
+  enum class Kind { server, repository, model, predict };
+
+  explicit Route(std::string_view path) {
+    if (skip(path, "/predict/")) {
+      kind = Kind::predict;
+      name = path;
+    } else if (skip(path, "/v2/models/")) {
+      kind = Kind::model;
+      split(path);
+      skip(action, fmt::format("/versions/{}", kModelVersion));
+    } else if (skip(path, "/v2/repository")) {
+      kind = Kind::repository;
+      action = path;
+      if (skip(path, "/models/")) split(path);
+    }
+  }
+
+  void split(std::string_view path) {
+    name = path.substr(0, path.find('/'));
+    action = path.substr(name.size());
+  }
+
+  [[nodiscard]] bool runs_model() const {
+    return kind == Kind::predict || (kind == Kind::model && action == "/infer");
+  }
+
+  Kind kind = Kind::server;
+  std::string name;
+  std::string_view action;  // What follows the name, such as "/infer".
+};
+
 HttpResponse Service::answer(HttpRequest& request, Client& client) {
-  const ModelPath path(request.path);
-  if (path.name.empty()) return answer_for_server(request);
-  const auto found = models_.find(path.name);
-  if (found == models_.end()) {
-    std::string known;
-    for (const auto& it : models_) known += ' ' + it.first;
-    return failure(Status::not_found,
-                   fmt::format("there is no model {}, only:{}", path.name, known));
+  const Route route(request.path);
+  const auto dispatch = [&] {
+    if (cors_.is_preflight(request)) return HttpResponse{.headers = {}};
+    if (route.kind == Route::Kind::repository) return answer_for_repository(request, route);
+    if (route.name.empty()) return answer_for_server(request);
+    return answer_for_model(request, route, client);
+  };
+  return finished(request, answer_or_failure(dispatch));
+}
+
+HttpResponse Service::refuse(const HttpRequest& request, Status status, std::string_view why) {
+  const Route route(request.path);
+  if (const auto metrics = repository_.find(route.name).metrics; metrics && route.runs_model()) {
+    metrics->begin();
+    metrics->end(status, 0, 0);
   }
-  const auto& [name, served] = *found;
-  if (path.predicts) {
-    if (request.method != "POST") return wrong_method(request, "POST");
-    return counted(request, served, [&, &model = served.model](std::int64_t& samples) {
-      samples = 1;
-      std::optional<std::string> json = predict(request, client, model);
-      return json ? HttpResponse{.body = *std::move(json)}
-                  : failure(Status::busy, "the model is busy");
-    });
+  return finished(request, failure(status, why));
+}
+
+HttpResponse Service::finished(const HttpRequest& request, HttpResponse response) const {
+  if (response.status != Status::ok) {
+    constexpr std::size_t kLongestLogged = 200;  // So that the reason always has room.
+    log_event(fmt::format("{} {} {} {}", request.peer,
+                          (request.method + ' ' + request.path).substr(0, kLongestLogged),
+                          static_cast<unsigned>(response.status), response.body));
   }
-  if (path.action == "/infer") {
-    return request.method == "POST" ? infer(request, client, name, served)
-                                    : wrong_method(request, "POST");
-  }
-  if (!path.action.empty() && path.action != "/ready") return no_route(request);
-  if (!only_reads(request)) return wrong_method(request, "GET");
-  return path.action.empty() ? describe_model(name, served.model) : readiness(served.is_ready());
+  cors_.add_headers(request, response);
+  return response;
 }
 
 HttpResponse Service::answer_for_server(const HttpRequest& request) const {
@@ -158,72 +162,73 @@ HttpResponse Service::answer_for_server(const HttpRequest& request) const {
     response.body =
         to_text({{"name", "ferry"},
                  {"version", FERRY_VERSION},
-                 {"extensions", Json::array({"binary_tensor_data", "classification"})}});
+                 {"extensions", Json::array({"binary_tensor_data", "classification",
+                                             "model_configuration", "model_repository"})}});
   } else if (request.path == "/v2/health/live") {
     response.body = to_text({{"live", true}});
   } else if (request.path == "/v2/health/ready") {
-    response =
-        readiness(std::ranges::all_of(models_, [](auto& it) { return it.second.is_ready(); }));
+    response = readiness(std::ranges::all_of(repository_.entries(), [](const auto& it) {
+      return it.instance == nullptr || it.is_ready();
+    }));
   } else if (request.path == "/metrics") {
-    std::map<std::string, const Metrics*> metrics;
-    for (const auto& [name, served] : models_) metrics.emplace(name, &served.metrics);
-    response = {
-        Status::ok, Metrics::text(metrics), {{"content-type", "text/plain; version=0.0.4"}}};
+    response = write_metrics(repository_);
+  } else if (std::optional<HttpResponse> part = page_part(request.path, repository_)) {
+    response = *std::move(part);
   } else {
     return no_route(request);
   }
   return only_reads(request) ? response : wrong_method(request, "GET");
 }
 
-HttpResponse Service::refuse(const HttpRequest& request, Status status, std::string_view why) {
-  const ModelPath path(request.path);
-  if (const auto found = models_.find(path.name);
-      found != models_.end() && (path.predicts || path.action == "/infer")) {
-    found->second.metrics.begin();
-    found->second.metrics.end(status, 0, 0);
+HttpResponse Service::answer_for_repository(const HttpRequest& request, const Route& route) {
+  const bool lists = route.name.empty() && route.action == "/index";
+  const bool changes =
+      !route.name.empty() && (route.action == "/load" || route.action == "/unload");
+  if (!lists && !changes) return no_route(request);
+  if (request.method != "POST") return wrong_method(request, "POST");
+  if (lists) return list_models(request, repository_);
+  if (!settings_.allow_loading) {
+    return failure(Status::forbidden, "loading is off: start the server with --allow-loading");
   }
-  return failure(status, why);
+  // A browser lets any site send this, though not read the answer.
+  if (cors_.is_stranger(request)) {
+    return failure(Status::forbidden, "a web page may load models only if --cors names its origin");
+  }
+  return change_model(request, repository_, route.name, route.action == "/load");
 }
 
-HttpResponse Service::infer(HttpRequest& request, Client& client, const std::string& name,
-                            const Served& served) const {
-  return counted(request, served, [&](std::int64_t& samples) {
-    Inference inference = read_inference(request, served.model);
-    samples = inference.samples;
-    const std::uint64_t each = std::max<std::uint64_t>(bytes_a_sample(served.model.outputs()), 1);
-    if (std::cmp_greater(samples, largest_answer_ / each)) {
-      fail(ErrorCode::limit_exceeded, "{} outputs of {} are over {}, the server's --max-request",
-           samples, format_bytes(each), format_bytes(largest_answer_));
-    }
-    if (!client.reserve_answer(samples *
-                               std::max(each, answer_bytes_a_sample(inference, served.model)))) {
-      return failure(Status::busy, "the server is busy: other answers fill its memory");
-    }
-    const std::optional<Tensors> results = run(served.model, std::move(inference.parts), client);
-    if (!results) return failure(Status::busy, "the model's queue is full");
-    return write_results(inference, *results, name, served.model);
-  });
-}
+HttpResponse Service::answer_for_model(const HttpRequest& request, const Route& route,
+                                       Client& client) const {
+  const Repository::Entry entry = repository_.find(route.name);
+  if (entry.instance == nullptr) return no_model(entry, repository_);
+  const Model& model = entry.instance->model;
 
-HttpResponse Service::counted(const HttpRequest& request, const Served& served,
-                              const std::function<HttpResponse(std::int64_t& samples)>& work) {
+  if (!route.runs_model()) {
+    if (!route.action.empty() && route.action != "/ready" && route.action != "/config") {
+      return no_route(request);
+    }
+    if (!only_reads(request)) return wrong_method(request, "GET");
+    if (route.action == "/ready") return readiness(entry.is_ready());
+    return route.action.empty()
+               ? describe_model(entry.name, model)
+               : describe_config(entry.name, *entry.instance, settings_.largest_body);
+  }
+  if (request.method != "POST") return wrong_method(request, "POST");
+
   const auto start = std::chrono::steady_clock::now();
-  const auto encoding = request.headers.find("content-encoding");
-  const bool compressed = encoding != request.headers.end() && !encoding->second.empty() &&
-                          encoding->second != "identity";
-  std::int64_t samples = 0;
-  served.metrics.begin();
-  HttpResponse response;
-  try {
-    response = compressed ? failure(Status::wrong_encoding, "send the request without compression")
-                          : work(samples);
-  } catch (const Error& error) {
-    response = failure(status_of(error.code()), error.what());
-  } catch (const std::bad_alloc&) {
-    response = failure(Status::unavailable, "out of memory");
-  }
+  std::int64_t samples = 1;
+  entry.metrics->begin();
+  HttpResponse response = answer_or_failure([&] {
+    const std::string_view encoding = request.header("content-encoding");
+    if (!encoding.empty() && encoding != "identity") {
+      return failure(Status::wrong_encoding, "send the request without compression");
+    }
+    return route.kind == Route::Kind::predict
+               ? predict(request, client, model)
+               : infer(request, client, entry.name, model, settings_.largest_body, samples);
+  });
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  served.metrics.end(response.status, samples, time.count());
+  entry.metrics->end(response.status, samples, time.count());
   return response;
 }
 

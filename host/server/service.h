@@ -1,46 +1,42 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <string>
+#include <vector>
 
-#include "ferry/model.h"
+#include "server/cors.h"
 #include "server/http.h"
-#include "server/metrics.h"
+#include "server/repository.h"
 
 namespace ferry::server {
 
-/// The routes of the Open Inference Protocol, /predict and /metrics.
+/// Sends each request to its route, turns errors into answers, and counts and logs them.
 class Service : public Handler {
  public:
-  explicit Service(std::uint64_t largest_answer) : largest_answer_(largest_answer) {}
+  struct Settings {
+    std::uint64_t largest_body = HttpServer::Settings().largest_body;
+    bool allow_loading = false;
+    std::vector<std::string> origins = {};  // Whose pages may call it.
+  };
 
-  /// Only before it is served. `name` needs no escaping in a URL.
-  void add(const std::string& name, const Model& model, const std::function<bool()>& is_ready);
+  Service(const Settings& settings, Repository& repository)
+      : settings_(settings), cors_(settings.origins), repository_(repository) {}
 
   HttpResponse answer(HttpRequest& request, Client& client) override;
   HttpResponse refuse(const HttpRequest& request, Status status, std::string_view why) override;
 
  private:
-  struct Served {
-    Served(const Model& opened, std::function<bool()> ready)
-        : model(opened), is_ready(std::move(ready)) {}
-
-    Model model;
-    std::function<bool()> is_ready;
-    mutable Metrics metrics;
-  };
+  struct Route;
 
   HttpResponse answer_for_server(const HttpRequest& request) const;
-  /// Does a model's work, counts it in its metrics, and turns an error into an answer.
-  static HttpResponse counted(const HttpRequest& request, const Served& served,
-                              const std::function<HttpResponse(std::int64_t& samples)>& work);
-  HttpResponse infer(HttpRequest& request, Client& client, const std::string& name,
-                     const Served& served) const;
+  HttpResponse answer_for_repository(const HttpRequest& request, const Route& route);
+  HttpResponse answer_for_model(const HttpRequest& request, const Route& route,
+                                Client& client) const;
+  HttpResponse finished(const HttpRequest& request, HttpResponse response) const;
 
-  std::uint64_t largest_answer_;
-  std::map<std::string, Served, std::less<>> models_;
+  const Settings settings_;
+  const Cors cors_;
+  Repository& repository_;
 };
 
 }  // namespace ferry::server

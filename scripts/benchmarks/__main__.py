@@ -6,7 +6,7 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-from . import accuracy, detection, host, models, server, speed, video
+from . import accuracy, detection, host, models, replacing, server, speed, video
 from .commands import CORES, DOCS, ROOT, ferry, peak_megabytes, publish
 
 OTHER_NETWORKS = {
@@ -65,7 +65,7 @@ def measure_accuracy(data: Path, work: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument(
-        "--only", choices=["speed", "host", "video", "server", "accuracy", "detection"]
+        "--only", choices=["speed", "host", "video", "server", "replacing", "accuracy", "detection"]
     )
     parser.add_argument("--rounds", type=int, default=5, help="runs of each runtime (default 5)")
     parser.add_argument(
@@ -86,6 +86,9 @@ def main() -> None:
         publish("performance.md", "video", video.growth())
     if arguments.only in (None, "server"):
         publish("server.md", "server", f"{server.server_table(arguments.rounds)}\n\n{machine()}")
+    if arguments.only in (None, "replacing"):
+        text = replacing.replacing_table(photos, arguments.work)
+        publish("server.md", "replacing", f"{text}\n\n{machine()}")
     if arguments.only in (None, "accuracy"):
         measure_accuracy(data, arguments.work)
     if arguments.only in (None, "detection"):

@@ -6,7 +6,9 @@ import re
 import subprocess
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
@@ -43,40 +45,48 @@ def load(address: str, clients: int, seconds: float) -> Counter[int]:
         return sum(pool.map(client, range(clients)), Counter())
 
 
-def peak_megabytes_of(process: int) -> float:
-    [kibibytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+def megabytes_of(process: int, field: str) -> float:
+    """VmRSS is its memory now, and VmHWM the most that it has had."""
+    [kibibytes] = re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
     return int(kibibytes) * 1024 / 1e6
 
 
-def server_table(rounds: int) -> str:
-    options = ("resnet50", "--device", "emu", "--format", "json")
-    with subprocess.Popen([FERRY, "serve", "--port", "0", *options], stdout=subprocess.PIPE) as it:
+@contextmanager
+def serving(*options: str) -> Iterator[tuple[int, str]]:
+    """The server's process id and address."""
+    command = (str(FERRY), "serve", "--port", "0", "--format", "json", *options)
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as it:
         try:
             assert it.stdout is not None
-            address = json.loads(it.stdout.readline())["url"].removeprefix("http://")
-            clients = 16 * CORES
-            alone, served = [], []
-            for _ in range(rounds):
-                report = json.loads(ferry("bench", *options, "--seconds", 2 * SECONDS).output)
-                alone.append(report["images_per_second"])
-                served.append(load(address, clients, SECONDS)[200] / SECONDS)
-            bench = median(alone)
-            rows = [
-                ["ResNet-50, emulated", "Images/s", "Of `bench`", "Refusals/s", "Peak memory, MB"],
-                ["`ferry bench`", f"{bench:.0f}", "", "", ""],
-            ]
-
-            def add(title: str, rate: float, refusals: str) -> None:
-                peak = f"{peak_megabytes_of(it.pid):.0f}"
-                rows.append([title, f"{rate:.0f}", f"**{rate / bench:.2f}**", refusals, peak])
-
-            add(f"{clients} clients", median(served), "")
-            for title, seconds in (("for", 10), ("for another", 50)):
-                statuses = load(address, CROWD, seconds)
-                if not statuses.keys() <= {200, 429}:
-                    raise SystemExit(f"the server answered {statuses}")
-                refusals = f"{statuses[429] / seconds:.0f}"
-                add(f"{CROWD} clients, {title} {seconds} s", statuses[200] / seconds, refusals)
-            return table(rows)
+            yield it.pid, json.loads(it.stdout.readline())["url"].removeprefix("http://")
         finally:
             it.terminate()
+
+
+def server_table(rounds: int) -> str:
+    options = ("resnet50", "--device", "emu")
+    with serving(*options) as (process, address):
+        clients = 16 * CORES
+        alone, served = [], []
+        for _ in range(rounds):
+            report = ferry("bench", *options, "--format", "json", "--seconds", 2 * SECONDS).output
+            alone.append(json.loads(report)["images_per_second"])
+            served.append(load(address, clients, SECONDS)[200] / SECONDS)
+        bench = median(alone)
+        rows = [
+            ["ResNet-50, emulated", "Images/s", "Of `bench`", "Refusals/s", "Peak memory, MB"],
+            ["`ferry bench`", f"{bench:.0f}", "", "", ""],
+        ]
+
+        def add(title: str, rate: float, refusals: str) -> None:
+            peak = f"{megabytes_of(process, 'VmHWM'):.0f}"
+            rows.append([title, f"{rate:.0f}", f"**{rate / bench:.2f}**", refusals, peak])
+
+        add(f"{clients} clients", median(served), "")
+        for title, seconds in (("for", 10), ("for another", 50)):
+            statuses = load(address, CROWD, seconds)
+            if not statuses.keys() <= {200, 429}:
+                raise SystemExit(f"the server answered {statuses}")
+            refusals = f"{statuses[429] / seconds:.0f}"
+            add(f"{CROWD} clients, {title} {seconds} s", statuses[200] / seconds, refusals)
+        return table(rows)

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <atomic>
 #include <optional>
 #include <thread>
@@ -23,10 +24,6 @@ std::string raw(const std::vector<float>& values) {
 
 class Served : public ::testing::Test {
  protected:
-  Served() {
-    service_.add("tiny", model_, [] { return true; });
-  }
-
   /// Binary both ways.
   [[nodiscard]] HttpRequest request_for(const char* type, const std::string& shape,
                                         const std::string& data) const {
@@ -48,7 +45,9 @@ class Served : public ::testing::Test {
   const TinyModel tiny_;
   // One sample a batch, so that the host's sums do not depend on who else is asking.
   const Model model_{tiny_.file(), {.device = "emu", .batch = 1, .queue = 4}};
-  Service service_{64 << 20};
+  Repository repository_{
+      {{"tiny", ""}}, {}, [this](const std::string&) { return Instance{model_}; }};
+  Service service_{{}, repository_};
   std::optional<HttpServer> http_;
 };
 
@@ -100,6 +99,32 @@ TEST_F(Served, StoppingUnderLoadAnswersEachRequestThatHadBegun) {
       EXPECT_TRUE(status == 200 || status == 429) << status;
     });
   }
+}
+
+TEST_F(Served, RequestsAndMetricsOutliveEachReplacement) {
+  struct Patient : Client {
+    bool has_left() override { return false; }
+    bool reserve_answer(std::uint64_t /*bytes*/) override { return true; }
+  } client;
+  Repository repository({{"tiny", tiny_.file()}}, {}, [](const std::string& file) {
+    return Instance{Model(file, {.device = "emu", .batch = 1})};
+  });
+  Service service({}, repository);
+  const Tensor input = TinyModel::tensor(0);
+  const std::string expected = raw(model_.run({input}).at(0).values);
+  const auto keep_asking = [&](const std::stop_token& stop) {
+    HttpRequest metrics{"GET", "/metrics"};
+    HttpRequest inference = request_for("FP32", "1,3,48,48", raw(input.values));
+    do {
+      EXPECT_TRUE(service.answer(inference, client).body.ends_with(expected));
+      EXPECT_EQ(service.answer(metrics, client).status, Status::ok);
+    } while (!stop.stop_requested());
+  };
+  const std::array clients{std::jthread(keep_asking), std::jthread(keep_asking)};
+  const std::jthread reloading([&] {
+    for (int turn = 0; turn < 4; ++turn) repository.reload();
+  });
+  for (int turn = 0; turn < 4; ++turn) repository.load("tiny");
 }
 
 TEST_F(Served, TheWorkOfAClientThatLeftIsWithdrawn) {

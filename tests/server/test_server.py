@@ -14,6 +14,7 @@ from support.server import encoded, serving, tensor
 from tritonclient.utils import InferenceServerException
 
 INFER = "/v2/models/colours/infer"
+RAW = {"Inference-Header-Content-Length": "0"}
 LARGEST = 256 << 10
 X = np.random.default_rng(0).random((5, 3, 16, 16), np.float32)
 
@@ -46,6 +47,44 @@ def test_it_listens_on_loopback_and_describes_itself(server):
     metadata = client.get_model_metadata("colours")
     assert metadata["inputs"] == [{"name": "x", "datatype": "FP32", "shape": [-1, 3, 16, 16]}]
     assert metadata["outputs"] == [{"name": "logits", "datatype": "FP32", "shape": [-1, 3]}]
+
+
+def test_the_configuration_is_one_of_tritons(server):
+    config = server.client().get_model_config("colours", "1")
+    assert config["input"] == [
+        {"name": "x", "data_type": "TYPE_FP32", "format": "FORMAT_NCHW", "dims": [3, 16, 16]}
+    ]
+    assert config["output"] == [{"name": "logits", "data_type": "TYPE_FP32", "dims": [3]}]
+    most = config["max_batch_size"]
+    assert LARGEST / 2 < most * X[0].nbytes < LARGEST
+    assert (
+        len(server.client().infer("colours", [tensor("x", X[[0] * most])]).as_numpy("logits"))
+        == most
+    )
+
+
+def test_the_configuration_follows_the_model(ferry, tmp_path):
+    n = Network()
+    planes = n.op("Transpose", n.input(8, 8, 3), perm=[0, 3, 1, 2])
+    n.save(tmp_path / "last.onnx", n.conv(planes, 3, 4))
+    n = Network()
+    n.save(tmp_path / "mixing.onnx", n.op("Softmax", n.input(5), axis=0))
+    with serving(ferry, "last.onnx", "mixing.onnx", "-d", "cpu") as server:
+        last, mixing = (server.client().get_model_config(it) for it in ("last", "mixing"))
+    assert (last["input"][0]["format"], last["input"][0]["dims"]) == ("FORMAT_NHWC", [8, 8, 3])
+    assert (mixing["input"][0]["format"], mixing["max_batch_size"]) == ("FORMAT_NONE", 1)
+
+
+def test_raw_binary_requests(server, source, files):
+    def logits(body, kind):
+        answer = server.request(INFER, body, RAW | {"Content-Type": kind})[1]
+        length = len(answer) - 3 * 4
+        parsed = triton.InferenceServerClient.parse_response_body(answer, header_length=length)
+        return parsed.as_numpy("logits")
+
+    got = logits(X[0].tobytes(), "application/octet-stream")
+    assert relative_error(got, reference(source, x=X[:1])[0]) < 0.02
+    assert [logits(file, "image/png").argmax() for file in files] == [0, 1, 2]
 
 
 @pytest.mark.parametrize("binary_in", [True, False])
@@ -84,6 +123,7 @@ def test_several_inputs_and_outputs_go_by_name(ferry, tmp_path):
         assert np.array_equal(result.as_numpy("times"), x * y)
         with pytest.raises(InferenceServerException, match='"b" is missing'):
             server.client().infer("m", [tensor("a", x)])
+        assert b"one input, not 2" in server.request("/v2/models/m/infer", x.tobytes(), RAW)[1]
 
 
 BAD = {
@@ -102,6 +142,8 @@ BAD = {
     "base64": (request_of(datatype="BYTES", shape=[1], data=["?"]), {}, 400, "base64"),
     "short": (request_of(parameters={"binary_data_size": 3072}), {}, 400, "3072 bytes"),
     "header": (request_of(), {"Inference-Header-Content-Length": "99999"}, 400, "99999"),
+    "raw": (X[:2].tobytes(), RAW, 400, "3072 bytes of one FP32 sample, not 6144"),
+    "raw picture": (b"", RAW | {"Content-Type": "image/png"}, 400, "image"),
     "gzip": (request_of(), {"Content-Encoding": "gzip"}, 415, "compression"),
     "large": (b" " * (LARGEST + 1), {}, 413, "256"),
     "large chunks": ([b" " * LARGEST] * 2, {}, 413, "256"),

@@ -108,6 +108,7 @@ def run_examples(examples, folder, environment):
             if example.mark == "file":
                 (folder / example.remark).write_text(example.code)
             elif code.startswith("ferry serve"):
+                servers.close()  # An earlier one has the port.
                 server = subprocess.Popen(shlex.split(code), **where)
                 servers.enter_context(server)
                 servers.callback(server.terminate)

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import signal
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -40,6 +41,19 @@ class Server:
         connection.request("GET" if body is None else "POST", path, body, headers or {})
         response = connection.getresponse()
         return response.status, response.read()
+
+    def log_until(self, words):
+        """The log's next lines, up to the first that has these words."""
+        lines = []
+        while not lines or words not in lines[-1]:
+            lines.append(self.process.stderr.readline())
+            assert lines[-1], lines
+        return lines
+
+    def reload(self):
+        """Sends SIGHUP, and gives the log once the server has acted on it."""
+        self.process.send_signal(signal.SIGHUP)
+        return "".join(self.log_until("reload"))
 
     def metric(self, name, **labels):
         families = text_string_to_metric_families(self.request("/metrics")[1].decode())
