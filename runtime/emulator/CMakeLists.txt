@@ -1,14 +1,10 @@
 ferry_component(emulator USES isa)
 
-# Under a sanitizer, -O3 takes minutes.
-if(NOT FERRY_SANITIZE)
-  set(optimise -O3)
-endif()
-
-# One file an instruction set. Which of them runs is decided at run time.
+# One file an instruction set. Which of them runs is decided at run time. Vectors never cross a call
+# between two sets, so their ABI does not matter.
 function(add_kernels name)
   target_sources(ferry_emulator PRIVATE kernels/${name}.cpp)
-  set_source_files_properties(kernels/${name}.cpp PROPERTIES COMPILE_OPTIONS "${optimise};${ARGN}")
+  set_source_files_properties(kernels/${name}.cpp PROPERTIES COMPILE_OPTIONS "-Wno-psabi;${ARGN}")
 endfunction()
 
 add_kernels(portable)
@@ -16,7 +12,7 @@ if(FERRY_SIMDE)
   # For scripts/test-foreign: the VNNI kernels, on a CPU that lacks them.
   target_compile_definitions(ferry_emulator PRIVATE FERRY_SIMDE)
   foreach(name avx_vnni avx512_vnni)
-    add_kernels(${name} -O1 -Wno-psabi -include ${PROJECT_SOURCE_DIR}/tests/emulator/simde.h)
+    add_kernels(${name} -O1 -include ${PROJECT_SOURCE_DIR}/tests/emulator/simde.h)
   endforeach()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels(avx2 -mavx2)
@@ -25,4 +21,3 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_kernels(neon_dot -march=armv8.2-a+dotprod)
 endif()
-set_source_files_properties(compute.cpp panel.cpp PROPERTIES COMPILE_OPTIONS "${optimise}")

@@ -17,6 +17,18 @@
 namespace ferry::emulator {
 namespace {
 
+constexpr Kernels kPortable{"portable", &kPortableProducts, &kPortablePasses};
+#if defined(FERRY_SIMDE)
+constexpr Kernels kAvx512Vnni{"avx512-vnni", &kAvx512VnniProducts, &kPortablePasses};
+constexpr Kernels kAvxVnni{"avx-vnni", &kAvxVnniProducts, &kPortablePasses};
+#elif defined(__x86_64__)
+constexpr Kernels kAvx512Vnni{"avx512-vnni", &kAvx512VnniProducts, &kAvx2Passes};
+constexpr Kernels kAvxVnni{"avx-vnni", &kAvxVnniProducts, &kAvx2Passes};
+constexpr Kernels kAvx2{"avx2", &kAvx2Products, &kAvx2Passes};
+#elif defined(__aarch64__)
+constexpr Kernels kNeonDot{"neon-dot", &kNeonDotProducts, &kPortablePasses};
+#endif
+
 /// Fastest first.
 std::vector<const Kernels*> runnable() {
   std::vector<const Kernels*> sets;
@@ -49,7 +61,7 @@ std::vector<std::string_view> supported_kernels() {
   return names;
 }
 
-const Kernels& choose_kernels(std::string_view name, std::int64_t lanes) {
+const Kernels& choose_kernels(std::string_view name) {
   if (const char* wanted = std::getenv("FERRY_KERNELS"); name.empty() && wanted != nullptr) {
     name = wanted;
   }
@@ -61,8 +73,7 @@ const Kernels& choose_kernels(std::string_view name, std::int64_t lanes) {
          "this CPU has no \"{}\" kernels\nset FERRY_KERNELS to one of: {}", name,
          fmt::join(supported_kernels(), ", "));
   }
-  return **std::find_if(named, sets.end(),
-                        [&](const Kernels* kernels) { return kernels->panel <= lanes; });
+  return **named;
 }
 
 }  // namespace ferry::emulator

@@ -9,10 +9,10 @@
 #include "base/thread_pool.h"
 #include "isa/program.h"
 
-// The tuned implementation of the instruction set. It gives the reference's bytes, and sees only
-// what a card would: a program, its constants and its regions. Both of the first two are sealed, so
-// they are translated once (Weights, Translation) into the form that suits this CPU, and a Core
-// runs that.
+// The fast implementation of the instruction set. It gives the reference's output, and sees only
+// what a card would: a program, its constants and its regions. The first two are sealed, so they
+// are translated once (Weights, Translation) into the plan that suits this CPU, and a Core runs
+// that. The plan has none of the card's loads, stores or tiles, and never writes scratch.
 
 namespace ferry::emulator {
 
@@ -49,7 +49,7 @@ class Translation {
   std::unique_ptr<Steps> steps_;
 };
 
-/// One compute unit's activation memory. It runs one job at a time.
+/// One compute unit, with the memory for a job's maps. It runs one job at a time.
 class Core {
  public:
   explicit Core(const isa::EngineShape& shape);

@@ -21,6 +21,7 @@
 #include "image/decode.h"
 #include "import/import.h"
 #include "isa/geometry.h"
+#include "isa/hazards.h"
 #include "isa/reference.h"
 #include "isa/verifier.h"
 #include "overlay/overlay.h"
@@ -194,6 +195,23 @@ double products_in(const isa::Program& program, const isa::EngineShape& shape) {
   return products;
 }
 
+/// The emulator does not write scratch, so this shows what a card's would hold, after the output.
+isa::Program showing_scratch(isa::Program program, const isa::EngineShape& shape) {
+  const std::int64_t words = program.sizes.scratch / shape.lanes;
+  for (std::int64_t first = 0; first < words; first += shape.activation_words) {
+    const std::int64_t count = std::min(shape.activation_words, words - first);
+    isa::Transfer op{isa::Opcode::load, {}, isa::Region::scratch, first, 0, count, {1}, {1}, {1}};
+    program.instructions.emplace_back(op);
+    op.opcode = isa::Opcode::store;
+    op.region = isa::Region::output;
+    op.offset += program.sizes.output / shape.lanes;
+    program.instructions.emplace_back(op);
+  }
+  program.sizes.output += program.sizes.scratch;
+  isa::add_waits(program.instructions, shape);
+  return program;
+}
+
 /// Each region is an allocation of its exact size, so that AddressSanitizer sees any stray access.
 void read_program(std::string_view input) {
   ProgramHeader header;
@@ -222,7 +240,13 @@ void read_program(std::string_view input) {
 
   Bytes expected(size(2)), expected_scratch(size(3));
   isa::run_reference(program, shape, constants, {codes, expected, expected_scratch});
-  require(output == expected && scratch == expected_scratch, "the emulator left the reference");
+  require(output == expected, "the emulator left the reference");
+
+  Bytes both(size(2) + size(3));
+  emulator::Core(shape).run({showing_scratch(program, shape), weights, pool},
+                            {codes, both, scratch}, pool);
+  require(std::ranges::equal(std::span(both).last(size(3)), expected_scratch),
+          "the emulator's scratch left the reference's");
 }
 
 void read_table(std::string_view input) {

@@ -20,15 +20,20 @@ using namespace isa;
 /// round, and results come back through scratch, so that the queues must wait for one another.
 class Generator {
  public:
-  Generator(const EngineShape& shape, std::uint32_t seed)
+  Generator(const EngineShape& shape, std::uint32_t seed, bool lifelike)
       : shape_(shape),
-        slot_words_(std::min<std::int64_t>(shape.activation_words / 4, 1024)),
+        lifelike_(lifelike),
+        slot_words_(std::min<std::int64_t>(shape.activation_words / 4, lifelike ? 4096 : 1024)),
         random_(seed) {}
 
   RandomJob generate() && {
     job_.input.resize(4 * slot_words_ * shape_.lanes * shape_.images);
     const bool extreme = one_in(4);
     for (std::uint8_t& code : job_.input) code = extreme ? (one_in(8) ? 0 : 255) : between(0, 255);
+    if (lifelike_ && !one_in(4)) {
+      const std::int64_t odds = std::int64_t{32} << between(0, 6);
+      for (std::uint8_t& code : job_.input) code &= one_in(odds) ? 0xff : 0x7f;
+    }
     for (std::int64_t round = between(2, 4); round > 0; --round) add_round();
 
     Program& program = job_.program;
@@ -116,14 +121,29 @@ class Generator {
     const std::int64_t largest = op.output.wide ? 0xffff : 0xff;
     op.low = one_in(2) ? 0 : between(0, largest / 3);
     op.high = one_in(2) ? largest : between(largest / 2, largest);
+    if (lifelike_) make_lifelike(op);
     return op;
+  }
+
+  void make_lifelike(Compute& op) {
+    const std::int64_t taps = one_in(3) ? 1 : 3, stride = one_in(4) ? 2 : 1;
+    op.y.outputs = between(1, 24);
+    op.x.outputs = between(1, one_in(4) ? 600 : 40);
+    for (Axis* axis : {&op.y, &op.x}) {
+      *axis = {axis->outputs * stride, axis->outputs, taps, stride, 1, between(0, taps / 2)};
+    }
+    op.channels = between(1, one_in(4) ? 96 : 32);
+    op.pad_code = between(0, 31);
+    if (one_in(2)) op.input.wide = false;
   }
 
   /// Gives the views their strides and slots. False if they are too large.
   bool lay_out(Compute& op, const std::array<std::int64_t, 4>& slots) {
     const Blocks blocks(op, shape_);
     if (pixel_count(op) > shape_.accumulators && blocks.bytes > shape_.weight_bytes) return false;
-    if (pixel_count(op) * op.channels * blocks.tiles * shape_.lanes > 2'000'000) return false;
+    if (pixel_count(op) * op.channels * blocks.tiles * shape_.lanes >
+        (lifelike_ ? 4'000'000 : 2'000'000))
+      return false;
     const auto place = [&](View& view, std::int64_t slot, std::int64_t words, std::int64_t rows,
                            std::int64_t pixels) {
       const std::int64_t planes = words * planes_per_word(view.wide);
@@ -224,6 +244,7 @@ class Generator {
           const bool on_diagonal = lane == (block * shape_.columns + column) % shape_.lanes;
           if (lane >= used_lanes || (style == diagonal && !on_diagonal)) continue;
           *next = style == extreme ? (column % 2 == 0 || one_in(9) ? 0x80 : 0x7f) : between(0, 255);
+          if (lifelike_ && style == dense && !one_in(8)) *next = between(-40, 40);
         }
       }
     }
@@ -291,6 +312,7 @@ class Generator {
   }
 
   EngineShape shape_;
+  bool lifelike_;
   std::int64_t slot_words_;
   std::mt19937_64 random_;
   RandomJob job_;
@@ -304,7 +326,11 @@ class Generator {
 }  // namespace
 
 RandomJob random_job(const isa::EngineShape& shape, std::uint32_t seed) {
-  return Generator(shape, seed).generate();
+  return Generator(shape, seed, false).generate();
+}
+
+RandomJob random_lifelike_job(const isa::EngineShape& shape, std::uint32_t seed) {
+  return Generator(shape, seed, true).generate();
 }
 
 }  // namespace ferry::test

@@ -19,4 +19,8 @@ struct RandomJob {
 /// words of activation memory or more.
 RandomJob random_job(const isa::EngineShape& shape, std::uint32_t seed);
 
+/// Larger maps, with the windows, codes and weights that trained networks have, for which the
+/// emulator has ways of their own. The shape needs 16,384 words.
+RandomJob random_lifelike_job(const isa::EngineShape& shape, std::uint32_t seed);
+
 }  // namespace ferry::test

@@ -1,189 +1,159 @@
-// AVX2 multiplies bytes into 16-bit sums of pairs, which saturate, and widening each of those costs
-// as much as the multiplication. But most codes are far below 255. Where their norm proves that a
-// whole segment stays within 16 bits, a pixel is quiet, and is widened once at the segment's end.
+#include <immintrin.h>
 
-#include "emulator/kernels/avx.h"
+#include "emulator/kernels/avx2_quiet.h"
+#include "emulator/kernels/convolution.h"
+#include "emulator/kernels/passes.h"
 
 namespace ferry::emulator {
 namespace {
 
-constexpr std::int64_t kBytes = sizeof(__m256i);
-constexpr int kPixelsAtOnce = 2;
-constexpr std::int64_t kPrefetchBytes = 1024;
+struct Avx2 {
+  using Ints = std::int32_t __attribute__((vector_size(32)));
+  using Words = std::uint32_t __attribute__((vector_size(32)));
+  static constexpr int kRows = 6;
+  static constexpr int kDepthwiseRows = 4;
+  static constexpr int kWidestPanel = 1;
 
-const __m256i& vector_at(const void* bytes) { return *static_cast<const __m256i*>(bytes); }
-
-__m256i broadcast(const std::uint8_t* quad) {
-  std::int32_t codes = 0;
-  std::memcpy(&codes, quad, sizeof codes);
-  return _mm256_set1_epi32(codes);
-}
-
-__m256i add_widened(__m256i sums, __m256i halves) {
-  return _mm256_add_epi32(sums, _mm256_madd_epi16(halves, _mm256_set1_epi16(1)));
-}
-
-/// In assembly, because the compiler would keep all products and spill them.
-void multiply_add(__m256i& halves, __m256i codes, const __m256i& weights) {
-  __m256i pairs;
-  asm("vpmaddubsw %3, %2, %1\n"
-      "vpaddw %1, %0, %0"
-      : "+x"(halves), "=&x"(pairs)
-      : "x"(codes), "m"(weights));
-}
-
-/// One segment of kQuads quads, for kVectors vectors of channels.
-template <int kVectors, int kQuads>
-struct Step {
-  const std::uint8_t* memory;
-  const std::uint32_t* norms;
-  const std::int8_t* weights;
-  std::uint32_t quiet_norm;
-  std::uint32_t saturating;
-
-  [[nodiscard]] const __m256i& weights_at(int quad, int vector) const {
-    return vector_at(weights + (quad * kVectors + vector) * kBytes);
-  }
-
-  template <int kRows>
-  [[gnu::always_inline]] void add_quiet(const std::uint32_t* offsets, __m256i* sums) const {
-    __m256i halves[kRows][kVectors];
-#pragma GCC unroll 8
-    for (int quad = 0; quad < kQuads; ++quad) {
-#pragma GCC unroll 4
-      for (int row = 0; row < kRows; ++row) {
-        const __m256i codes = broadcast(memory + offsets[row] + std::int64_t{4} * quad);
-#pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) {
-          if (quad == 0) {
-            halves[row][v] = _mm256_maddubs_epi16(codes, weights_at(quad, v));
-          } else {
-            multiply_add(halves[row][v], codes, weights_at(quad, v));
-          }
-        }
-      }
-    }
-#pragma GCC unroll 4
-    for (int row = 0; row < kRows; ++row, sums += kPanelVectors) {
-#pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) sums[v] = add_widened(sums[v], halves[row][v]);
-    }
-  }
-
-  template <int kRows>
-  [[gnu::always_inline]] void add_loud(const std::uint32_t* offsets, __m256i* sums) const {
-    __m256i totals[kRows][kVectors];
-    for (int row = 0; row < kRows; ++row)
-      for (int v = 0; v < kVectors; ++v) totals[row][v] = sums[row * kPanelVectors + v];
-#pragma GCC unroll 8
-    for (int quad = 0; quad < kQuads; ++quad) {
-      __m256i codes[kRows];
-#pragma GCC unroll 4
-      for (int row = 0; row < kRows; ++row)
-        codes[row] = broadcast(memory + offsets[row] + std::int64_t{4} * quad);
-#pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) {
-        const auto add = [&](__m256i vector) __attribute__((always_inline)) {
-#pragma GCC unroll 4
-          for (int row = 0; row < kRows; ++row) {
-            totals[row][v] = add_widened(totals[row][v], _mm256_maddubs_epi16(codes[row], vector));
-            asm("" : "+x"(totals[row][v]));
-          }
-        };
-        __m256i vector = weights_at(quad, v);
-        if (__builtin_expect((saturating & 1U << (quad * kPanelVectors + v)) != 0, 0)) {
-          const __m256i even = vector & _mm256_set1_epi16(0xff);
-          add(even);  // One product alone never saturates.
-          vector ^= even;
-        }
-        add(vector);
-      }
-    }
-    for (int row = 0; row < kRows; ++row)
-      for (int v = 0; v < kVectors; ++v) sums[row * kPanelVectors + v] = totals[row][v];
-  }
-
-  template <int kRows>
-  [[gnu::always_inline]] void add(const std::uint32_t* offsets, __m256i* sums) const {
-    std::uint32_t norm = 0;
-    for (int row = 0; row < kRows; ++row) {
-      const std::uint32_t own = norms[offsets[row] / kBytes];
-      norm = own > norm ? own : norm;
-    }
-    if (__builtin_expect(norm > quiet_norm, 0)) {
-      add_loud<kRows>(offsets, sums);
-    } else if (norm != 0) {
-      add_quiet<kRows>(offsets, sums);
-    }
-  }
-};
-
-template <int kVectors, int kQuads = kBytes / 4>
-void add_segment(const Segment& segment, const Gather& gather, const std::int8_t* weights,
-                 __m256i* sums) {
-  if constexpr (kQuads > 1) {
-    if (segment.quads < kQuads)
-      return add_segment<kVectors, kQuads - 1>(segment, gather, weights, sums);
-  }
-  const std::uint64_t start = segment.word * gather.word_bytes + segment.lane;
-  const Step<kVectors, kQuads> step{gather.memory + start, gather.norms + start / kBytes, weights,
-                                    segment.quiet_norm, segment.saturating};
-  const std::uint32_t* offsets = gather.offsets + std::int64_t{segment.tap} * kChunk;
-  const std::uint32_t* const end = offsets + gather.pixels;
-  for (const std::int8_t* ahead = weights + kPrefetchBytes; offsets + kPixelsAtOnce <= end;) {
-    __builtin_prefetch(ahead);
-    step.template add<kPixelsAtOnce>(offsets, sums);
-    offsets += kPixelsAtOnce;
-    sums += std::int64_t{kPixelsAtOnce} * kPanelVectors;
-    ahead += kPixelsAtOnce * kBytes;
-  }
-  for (; offsets < end; ++offsets, sums += kPanelVectors) step.template add<1>(offsets, sums);
-}
-
-struct Avx2 : Avx<Avx2> {
-  static constexpr Products kProducts = Products::saturating_pairs;
-
-  /// For depthwise weights, which have one byte a lane.
-  static Ints dot(Ints sums, Ints codes, const std::int8_t* weights) {
+  template <int kBytes>
+  static Ints dot(Ints sums, Ints codes, Ints weights) {
     return Ints(
-        add_widened(__m256i(sums), _mm256_maddubs_epi16(__m256i(codes), vector_at(weights))));
+        _mm256_add_epi32(__m256i(sums), _mm256_madd_epi16(__m256i(codes), __m256i(weights))));
   }
 
-  template <int kVectors = kPanelVectors>
-  static void convolve(const Filter& filter, const Gather& gather, Prefetch& prefetch, Sums& sums) {
-    if constexpr (kVectors > 1) {
-      if (filter.vectors < kVectors) return convolve<kVectors - 1>(filter, gather, prefetch, sums);
-    }
-    std::memset(sums, 0, kBytes * kPanelVectors * gather.pixels);
-    const std::int8_t* weights = filter.weights;
-    for (int index = 0; index < filter.segment_count; ++index) {
-      const Segment& segment = filter.segments[index];
-      add_segment<kVectors>(segment, gather, weights, reinterpret_cast<__m256i*>(sums));
-      weights += kBytes * kVectors * segment.quads;
-    }
+  /// In assembly, because the compiler would make all products first, and spill them.
+  static void dot_both(Ints (&sums)[2], Ints codes, const Ints (&weights)[2]) {
+    Ints products;
+    asm("vpmaddwd %4, %2, %3\n"
+        "vpmaddwd %5, %2, %2\n"
+        "vpaddd %3, %0, %0\n"
+        "vpaddd %2, %1, %1"
+        : "+x"(sums[0]), "+x"(sums[1]), "+&x"(codes), "=&x"(products)
+        : "x"(weights[0]), "x"(weights[1]));
   }
 
-  static void measure(const std::uint8_t* codes, std::int64_t vectors, std::uint32_t* norms) {
-    for (std::int64_t index = 0; index < vectors; ++index) {
-      const __m256i bytes = vector_at(codes + index * kBytes);
-      const __m256i low = _mm256_unpacklo_epi8(bytes, __m256i{});
-      const __m256i high = _mm256_unpackhi_epi8(bytes, __m256i{});
-      // Even lanes are first pairs, and odd lanes second ones.
-      const __m256i eight =
-          _mm256_add_epi32(_mm256_madd_epi16(low, low), _mm256_madd_epi16(high, high));
-      const __m128i four =
-          _mm_add_epi32(_mm256_castsi256_si128(eight), _mm256_extracti128_si256(eight, 1));
-      const auto two = static_cast<std::uint64_t>(
-          _mm_cvtsi128_si64(_mm_add_epi32(four, _mm_unpackhi_epi64(four, four))));
-      const auto first = static_cast<std::uint32_t>(two);
-      const auto second = static_cast<std::uint32_t>(two >> 32);
-      norms[index] = first > second ? first : second;
-    }
+  static Shorts load_once(const std::int16_t* from) {
+    auto shorts = Vectors<Avx2>::load<Shorts>(from);
+    asm("" : "+x"(shorts));  // Or the compiler loads them again for each use.
+    return shorts;
+  }
+
+  /// A gather instruction is slower, on Zen 3.
+  static Ints fetch(const std::uint8_t* table, const std::int32_t* indexes) {
+    const auto entry = [&](int i) {
+      return __m256i(Ints{} +
+                     Vectors<Avx2>::load<std::int32_t>(table + std::int64_t{4} * indexes[i]));
+    };
+    const auto two = [&](int i) { return _mm256_blend_epi32(entry(i), entry(i + 1), 0xaa); };
+    const auto four = [&](int i) { return _mm256_blend_epi32(two(i), two(i + 2), 0xcc); };
+    return Ints(_mm256_blend_epi32(four(0), four(4), 0xf0));
+  }
+
+  static Shorts widen(Bytes bytes) { return Shorts(_mm256_cvtepu8_epi16(__m128i(bytes))); }
+  static Shorts max(Shorts a, Shorts b) { return a > b ? a : b; }
+
+  template <int kPair>
+  static Ints widen_pair(Ints quads) {
+    const Words first = Words{0, 4, 8, 12, 0, 4, 8, 12} + 2 * kPair;
+    const auto to_high_bytes = __m256i(first << 8 | (first + 1) << 24);
+    return Ints(_mm256_srai_epi16(_mm256_shuffle_epi8(__m256i(quads), to_high_bytes), 8));
+  }
+
+  static Ints extend(const std::int16_t* shorts) {
+    return Ints(_mm256_cvtepi16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(shorts))));
+  }
+
+  static Ints pair(Shorts a, Shorts b, int vector) {
+    return Ints(vector == 0 ? _mm256_unpacklo_epi16(__m256i(a), __m256i(b))
+                            : _mm256_unpackhi_epi16(__m256i(a), __m256i(b)));
+  }
+
+  static void unpair(Ints (&sums)[2]) {
+    const auto a = __m256i(sums[0]), b = __m256i(sums[1]);
+    sums[0] = Ints(_mm256_permute2x128_si256(a, b, 0x20));
+    sums[1] = Ints(_mm256_permute2x128_si256(a, b, 0x31));
+  }
+
+  static Bytes narrow(const Sums& sums) {
+    const auto* halves = reinterpret_cast<const __m256i*>(sums.lane);
+    const __m256i shorts = _mm256_packs_epi32(halves[0], halves[1]);
+    const __m128i bytes =
+        _mm_packus_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256(shorts, 1));
+    return Bytes(_mm_shuffle_epi32(bytes, _MM_SHUFFLE(3, 1, 2, 0)));
+  }
+
+  static Shorts halve(const Sums& sums) {
+    const auto* halves = reinterpret_cast<const __m256i*>(sums.lane);
+    return Shorts(_mm256_packus_epi32(halves[0], halves[1]));
+  }
+
+  static Shorts clamp_unsigned(Shorts x, Shorts low, Shorts high) {
+    return Shorts(_mm256_min_epu16(_mm256_max_epu16(__m256i(x), __m256i(low)), __m256i(high)));
+  }
+
+  static void split(Shorts codes, std::uint8_t* to) {
+    const __m128i even_first = _mm_setr_epi8(0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15);
+    const __m256i quads =
+        _mm256_shuffle_epi8(__m256i(codes), _mm256_set_m128i(even_first, even_first));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), in_order(quads));
+  }
+
+  /// Packing works within each half of a vector, and so deals the quads out between them.
+  static __m256i in_order(__m256i quads) {
+    return _mm256_permutevar8x32_epi32(quads, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
   }
 };
+
+template <bool kLeaky>
+void finish_in_shorts(const Requants& it, const Chunk& chunk, std::uint8_t* to) {
+  const auto half = [](const Sums& sums, int i) {
+    return reinterpret_cast<const __m256i*>(sums.lane)[i];
+  };
+  const auto shorts = [&](const Sums& sums) {
+    return _mm256_packs_epi32(half(sums, 0), half(sums, 1));
+  };
+  const __m256i bias[] = {half(it.bias, 0), half(it.bias, 1)};
+  const __m256i shift[] = {half(it.pre_shift, 0), half(it.pre_shift, 1)};
+  const __m256i positive = shorts(it.multiplier), negative = shorts(it.negative_multiplier);
+  const __m256i rounder = shorts(it.rounder), zero_point = shorts(it.zero_point);
+  const __m256i low = _mm256_packus_epi16(shorts(it.low), shorts(it.low));
+  const __m256i high = _mm256_packus_epi16(shorts(it.high), shorts(it.high));
+
+  const auto code_of = [&](const Sums& sums) {
+    const auto shifted = [&](int i) {
+      return _mm256_srav_epi32(_mm256_add_epi32(half(sums, i), bias[i]), shift[i]);
+    };
+    const __m256i t = _mm256_packs_epi32(shifted(0), shifted(1));
+    const __m256i factor =
+        kLeaky ? _mm256_blendv_epi8(positive, negative, _mm256_srai_epi16(t, 15)) : positive;
+    return _mm256_adds_epi16(_mm256_mulhrs_epi16(_mm256_mulhi_epi16(t, factor), rounder),
+                             zero_point);
+  };
+  const auto codes_of = [&](const Sums& a, const Sums& b) {
+    const __m256i codes = _mm256_packus_epi16(code_of(a), code_of(b));
+    return Avx2::in_order(_mm256_min_epu8(_mm256_max_epu8(codes, low), high));
+  };
+  const Sums* pixel = chunk.values;
+  for (const Sums* end = pixel + chunk.pixels / 2 * 2; pixel != end; pixel += 2, to += 2 * kLanes) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), codes_of(pixel[0], pixel[1]));
+  }
+  if (chunk.pixels % 2 == 0) return;
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to),
+                   _mm256_castsi256_si128(codes_of(*pixel, *pixel)));
+}
 
 }  // namespace
 
-constinit const Kernels kAvx2 = Generic<Avx2>::table("avx2");
+constinit const Passes kAvx2Passes = [] {
+  Passes passes = passes_of<Avx2>();
+  passes.finish_in_shorts = [](const Requants& it, const Chunk& chunk, std::uint8_t* to) {
+    (it.leaky ? finish_in_shorts<true> : finish_in_shorts<false>)(it, chunk, to);
+  };
+  return passes;
+}();
+
+constinit const Products kAvx2Products{.widest_panel = Avx2::kWidestPanel,
+                                       .rows = Avx2::kRows,
+                                       .of_shorts = Convolution<Avx2, 2>::run,
+                                       .quiet = &Quiet<Avx2>::kProducts};
 
 }  // namespace ferry::emulator

@@ -1,8 +1,4 @@
-#ifndef FERRY_SIMDE
-#include <immintrin.h>
-#endif
-
-#include "emulator/kernels/generic.h"
+#include "emulator/kernels/convolution.h"
 
 namespace ferry::emulator {
 namespace {
@@ -10,36 +6,27 @@ namespace {
 struct Avx512Vnni {
   using Ints = std::int32_t __attribute__((vector_size(64)));
   using Words = std::uint32_t __attribute__((vector_size(64)));
-  using Bytes = std::uint8_t __attribute__((vector_size(64)));
   static constexpr int kRows = 6;
-  static constexpr Products kProducts = Products::exact;
+  static constexpr int kWidestPanel = 4;
 
-  static Ints dot(Ints sums, Ints codes, const std::int8_t* weights) {
+  template <int kBytes>
+  static Ints dot(Ints sums, Ints codes, Ints weights) {
 #ifdef FERRY_SIMDE
-    return Ints(_mm512_dpbusd_epi32(__m512i(sums), __m512i(codes), _mm512_load_si512(weights)));
+    const auto s = __m512i(sums), x = __m512i(codes), w = __m512i(weights);
+    return Ints(kBytes == 1 ? _mm512_dpbusd_epi32(s, x, w) : _mm512_dpwssd_epi32(s, x, w));
 #else
-    // In assembly, because GCC 12 copies the sums around the intrinsic.
-    asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(codes), "v"(_mm512_load_si512(weights)));
+    // In assembly, because GCC 12 copies the sums around the intrinsics.
+    if (kBytes == 1) asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(codes), "v"(weights));
+    if (kBytes == 2) asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(codes), "v"(weights));
     return sums;
 #endif
-  }
-
-  static Ints widen(const std::uint8_t* bytes) {
-    return Ints(_mm512_maskz_cvtepu8_epi32(
-        0xffff, _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes))));
-  }
-
-  static Bytes narrow(const Ints (&v)[kPanelVectors]) {
-    const __m512i by_quarter =
-        _mm512_packus_epi16(_mm512_packs_epi32(__m512i(v[0]), __m512i(v[1])),
-                            _mm512_packs_epi32(__m512i(v[2]), __m512i(v[3])));
-    const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-    return Bytes(_mm512_maskz_permutexvar_epi32(0xffff, order, by_quarter));
   }
 };
 
 }  // namespace
 
-constinit const Kernels kAvx512Vnni = Generic<Avx512Vnni>::table("avx512-vnni");
+constinit const Products kAvx512VnniProducts{Avx512Vnni::kWidestPanel, Avx512Vnni::kRows,
+                                             Convolution<Avx512Vnni, 2>::run,
+                                             Convolution<Avx512Vnni, 1>::run};
 
 }  // namespace ferry::emulator
