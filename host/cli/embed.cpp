@@ -1,3 +1,4 @@
+#include "api/pictures.h"
 #include "base/fail.h"
 #include "cli/commands.h"
 #include "cli/rows.h"
@@ -8,7 +9,7 @@ namespace ferry::cli {
 
 Exit embed_command(const Arguments& arguments) {
   Arguments to_embed = arguments;
-  if (to_embed.options.task == Task::automatic) to_embed.options.task = Task::embed;
+  to_embed.options = api::to_embed(arguments.options);
   const SessionPointer session = open_session(to_embed);
   const Embedder embedder =
       with_context(arguments.model, [&] { return Embedder(api::model_of(session)); });

@@ -79,15 +79,6 @@ void write_output(const fs::path& path, const detail::Session& session, ValueId 
   data::write_npy(path, tensor.shape, indexes);
 }
 
-/// Each of a model's outputs, for one picture.
-using PictureOutputs = std::vector<std::vector<float>>;
-
-execute::Request request_outputs(const std::shared_ptr<PictureOutputs>& result) {
-  return {.deliver = [result](std::int64_t /*sample*/, execute::Outputs outputs) {
-    for (const auto output : outputs) result->emplace_back(output.begin(), output.end());
-  }};
-}
-
 /// The pictures under `folder` are the batch. They are listed, since any may fail and be left out.
 Exit run_folder(const Arguments& arguments, const SessionPointer& session, const fs::path& folder,
                 const std::vector<fs::path>& targets) {
@@ -104,16 +95,21 @@ Exit run_folder(const Arguments& arguments, const SessionPointer& session, const
     files.try_emplace(i, targets[i], tasks::holds_indexes(graph, graph.outputs[i]));
   }
 
-  const api::PictureRequests<PictureOutputs> requests{session, request_outputs};
+  const api::PictureRequests<std::vector<float>> requests{session, api::values_request};
   const auto submit = [&](std::span<const Image> images) { return requests.submit(images); };
-  const auto append = [&](const PictureOutputs& outputs) {
-    for (auto& [output, file] : files) file.append(outputs[output]);
+  const auto append = [&](std::span<const float> values) {
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      const std::int64_t count = element_count(session->outputs[i].shape);
+      if (files.contains(i)) files.at(i).append(values.first(count));
+      values = values.subspan(count);
+    }
   };
   const auto commit = [&](std::int64_t rows) {
     for (auto& [output, file] : files)
       file.commit(output_shape(graph, graph.outputs[output], rows));
   };
-  return write_rows<PictureOutputs>(arguments, session, {folder.string()}, submit, append, commit);
+  return write_rows<std::vector<float>>(arguments, session, {folder.string()}, submit, append,
+                                        commit);
 }
 
 }  // namespace

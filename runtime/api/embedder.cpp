@@ -7,24 +7,25 @@
 namespace ferry {
 namespace {
 
-Model open_to_embed(const std::string& name, Options options) {
-  if (options.task == Task::automatic) options.task = Task::embed;
-  return Model(name, options);
-}
-
 api::PictureRequests<Embedding> embedding(const std::shared_ptr<detail::Session>& session) {
-  return {session, [](const std::shared_ptr<Embedding>& result) {
-            const auto deliver = [result](std::int64_t /*sample*/, execute::Outputs outputs) {
-              result->assign(outputs.front().begin(), outputs.front().end());
-            };
-            return execute::Request{.deliver = deliver};
-          }};
+  return {session, api::values_request};
 }
 
 }  // namespace
 
+Options api::to_embed(Options options) {
+  if (options.task == Task::automatic) options.task = Task::embed;
+  return options;
+}
+
+execute::Request api::values_request(const std::shared_ptr<std::vector<float>>& result) {
+  return {.deliver = [result](std::int64_t /*sample*/, execute::Outputs outputs) {
+    for (const auto output : outputs) result->insert(result->end(), output.begin(), output.end());
+  }};
+}
+
 Embedder::Embedder(const std::string& name, Options options)
-    : Embedder(open_to_embed(name, std::move(options))) {}
+    : Embedder(Model(name, api::to_embed(std::move(options)))) {}
 
 Embedder::Embedder(const Model& model) : model_(model) {
   const detail::Session& session = *model.session_;

@@ -14,6 +14,12 @@ namespace ferry::api {
 execute::Request box_request(const detail::Session& session, const tasks::Selection& selection,
                              const std::shared_ptr<Detections>& result);
 
+/// A request for a picture's outputs, one after another, still without its input.
+execute::Request values_request(const std::shared_ptr<std::vector<float>>& result);
+
+/// With the task that an Embedder takes if it is given none.
+Options to_embed(Options options);
+
 /// What the classes that take pictures share: a request and a future for each.
 template <class Result>
 struct PictureRequests {

@@ -1,6 +1,7 @@
 #include "load/loader.h"
 
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "base/fail.h"
@@ -24,9 +25,17 @@ Progress one_at_a_time(Progress progress) {
   };
 }
 
+/// Steps that run twice have the same to say twice.
+auto once_each(std::function<void(std::string_view)> note) {
+  return [note = std::move(note),
+          given = std::make_shared<std::set<std::string>>()](std::string_view text) {
+    if (note && given->emplace(text).second) note(text);
+  };
+}
+
 Options with_safe_callbacks(Options options) {
   options.progress = one_at_a_time(std::move(options.progress));
-  if (!options.note) options.note = [](std::string_view /*unheard*/) {};
+  options.note = once_each(std::move(options.note));
   return options;
 }
 
@@ -46,8 +55,7 @@ Network Loader::with_metadata(Network network) {
   // A classifier that is asked to embed must first be known for one, by its own task and labels.
   const bool cuts = options_.task == Task::embed && options_.output_nodes.empty() && !network.head;
   if (options_.task != Task::automatic && !cuts) network.task = options_.task;
-  if (network.head && network.head->skips_quantizer && !source_.is_model_file() &&
-      !std::exchange(noted_quantizer_, true)) {
+  if (network.head && network.head->skips_quantizer && !source_.is_model_file()) {
     options_.note(fmt::format("{}: {}", source_.name(), kSkippedQuantizerNote));
   }
   if (network.task != Task::detect) network.head.reset();
@@ -58,10 +66,8 @@ Network Loader::with_metadata(Network network) {
   if (!cuts) return network;
 
   labels_ = {};
-  const auto note_once = [this](std::string_view note) {
-    if (!std::exchange(noted_embedding_, true)) options_.note(note);
-  };
-  return with_context(source_.name(), [&] { return for_embedding(std::move(network), note_once); });
+  return with_context(source_.name(),
+                      [&] { return for_embedding(std::move(network), options_.note); });
 }
 
 /// The source, with another graph.

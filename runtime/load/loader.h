@@ -48,8 +48,6 @@ class Loader {
   Source source_;
   CalibrationPolicy policy_;
   data::Labels labels_;
-  bool noted_quantizer_ = false;
-  bool noted_embedding_ = false;
 };
 
 }  // namespace ferry::load

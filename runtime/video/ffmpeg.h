@@ -6,15 +6,13 @@ extern "C" {
 #include <libswscale/swscale.h>
 }
 
-#include <functional>
-#include <memory>
-#include <new>
 #include <string>
 #include <string_view>
 
 #include "base/on_demand.h"
+#include "base/owned.h"
 
-// FFmpeg's C interface, loaded at its first use, with owners for its objects and errors that throw.
+// FFmpeg's C interface, loaded at its first use, with errors that throw.
 
 namespace ferry::video {
 
@@ -90,21 +88,6 @@ struct Ffmpeg {
 
 /// Throws `unsupported` if the libraries are not installed.
 const Ffmpeg& ffmpeg();
-
-template <class T>
-using Owned = std::unique_ptr<T, std::function<void(T*)>>;
-
-template <class T>
-Owned<T> own(T* object, void (*free)(T*)) {
-  if (object == nullptr) throw std::bad_alloc();
-  return {object, free};
-}
-
-template <class T>
-Owned<T> own(T* object, void (*free)(T**)) {
-  if (object == nullptr) throw std::bad_alloc();
-  return {object, [free](T* owned) { free(&owned); }};
-}
 
 /// Options for one call, which takes those that it knows.
 class Settings {

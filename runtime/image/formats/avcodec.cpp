@@ -8,11 +8,10 @@ extern "C" {
 #include <algorithm>
 #include <bit>
 #include <climits>
-#include <memory>
-#include <new>
 #include <vector>
 
 #include "base/on_demand.h"
+#include "base/owned.h"
 
 namespace ferry::image {
 namespace {
@@ -23,13 +22,6 @@ const OnDemandLibrary& libavcodec() {
 }
 
 #define AV_FUNCTION(name) FERRY_FUNCTION(libavcodec(), name)
-
-template <class T>
-auto own_av(T* object, void (*free)(T**)) {
-  if (object == nullptr) throw std::bad_alloc();
-  const auto release = [free](T* owned) { free(&owned); };
-  return std::unique_ptr<T, decltype(release)>(object, release);
-}
 
 /// How a frame's pixels are laid out, with red, green and blue, or grey, first.
 AVPixFmtDescriptor describe_pixels(const AVFrame& frame, std::span<const std::uint32_t> masks) {
@@ -84,9 +76,9 @@ void decode_with_avcodec(const char* decoder, std::string_view format, Bytes fil
   const AVCodec* codec = AV_FUNCTION(avcodec_find_decoder_by_name)(decoder);
   if (codec == nullptr) fail(ErrorCode::unsupported, "{} cannot read {}", FERRY_LIBAVCODEC, format);
   const auto context =
-      own_av(AV_FUNCTION(avcodec_alloc_context3)(codec), AV_FUNCTION(avcodec_free_context));
-  const auto packet = own_av(AV_FUNCTION(av_packet_alloc)(), AV_FUNCTION(av_packet_free));
-  const auto frame = own_av(AV_FUNCTION(av_frame_alloc)(), AV_FUNCTION(av_frame_free));
+      own(AV_FUNCTION(avcodec_alloc_context3)(codec), AV_FUNCTION(avcodec_free_context));
+  const auto packet = own(AV_FUNCTION(av_packet_alloc)(), AV_FUNCTION(av_packet_free));
+  const auto frame = own(AV_FUNCTION(av_frame_alloc)(), AV_FUNCTION(av_frame_free));
   // Keeps this decoder quiet, and leaves the log's level to the program.
   context->log_level_offset = AV_LOG_TRACE;
   packet->data = const_cast<std::uint8_t*>(file.data());  // It is copied, with padding.
