@@ -44,8 +44,8 @@ struct LayerInfo {
 /// once: their requests are batched together.
 class FERRY_API Model {
  public:
-  /// `name` is a named model, a Hugging Face id or folder, or an ONNX, TensorFlow, Caffe or .ferry
-  /// file.
+  /// `name` is a named model, a Hugging Face id or folder, or an ONNX, TensorFlow, Caffe, Darknet
+  /// or .ferry file.
   explicit Model(const std::string& name, const Options& options = {});
 
   // There is no move, so that no Model is ever empty.

@@ -52,7 +52,7 @@ struct Options {
   /// Nodes at which to cut the model, in place of its own inputs and outputs.
   std::vector<std::string> input_nodes = {};
   std::vector<std::string> output_nodes = {};
-  /// For a Caffe description: its weights, or seeded random ones.
+  /// For a Caffe or Darknet description: its weights, or seeded random ones.
   std::filesystem::path weights = {};
   bool random_weights = false;
 
