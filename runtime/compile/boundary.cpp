@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/integers.h"
+#include "base/wide_vectors.h"
 #include "graph/batch.h"
 
 namespace ferry::compile {
@@ -14,6 +15,9 @@ namespace {
 
 /// Channels are interleaved and taken apart this many pixels at a time.
 constexpr std::int64_t kPixelsInCache = 256;
+
+/// For each of those pixels, one byte of four channels' codes.
+using Quads = std::array<std::uint32_t, kPixelsInCache>;
 
 void check_sizes(const BoundaryLayout& boundary, std::size_t elements, std::size_t image_bytes) {
   if (static_cast<std::int64_t>(elements) != element_count(boundary.shape)) {
@@ -25,15 +29,6 @@ void check_sizes(const BoundaryLayout& boundary, std::size_t elements, std::size
     fail(ErrorCode::invalid_argument, "the buffer has {} bytes, and the plan needs {}", image_bytes,
          end);
   }
-}
-
-void check_finite(const BoundaryLayout& boundary, std::span<const float> values) {
-  const auto odd = first_non_finite(values);
-  if (!odd) return;
-  fail(ErrorCode::invalid_data,
-       "element {} of \"{}\" is {}, which the device cannot hold\n"
-       "check that the input is within the range that the model is meant for",
-       *odd, boundary.name, std::isnan(values[*odd]) ? "NaN" : "infinite");
 }
 
 /// Turns one channel's real values into codes.
@@ -62,17 +57,6 @@ std::int64_t plane_offset(const BoundaryLayout& boundary, std::int64_t channel, 
          channel % boundary.lanes;
 }
 
-/// Copies `count` runs of `bytes`, by 16 at a time, and so reads and writes up to 15 past each.
-void copy_runs(const std::uint8_t* from, std::int64_t from_step, std::uint8_t* to,
-               std::int64_t to_step, std::int64_t count, std::int64_t bytes) {
-  for (std::int64_t done = 0; done < bytes; done += 16) {
-#pragma GCC unroll 4
-    for (std::int64_t run = 0; run < count; ++run) {
-      std::memcpy(to + run * to_step + done, from + run * from_step + done, 16);
-    }
-  }
-}
-
 /// A picture with interleaved channels, and the code of each value of each channel.
 struct PixelCodes {
   const std::uint8_t* pixels = nullptr;
@@ -86,85 +70,165 @@ struct PixelCodes {
   }
 };
 
-/// Writes byte `byte` of the codes of `count` pixels, from `first` on, with channels interleaved.
-/// Four channels go in one store, so it writes up to three bytes too many.
+/// Some pixels that follow one another, and which byte of their codes is wanted.
+struct PixelRun {
+  std::int64_t first = 0;
+  std::int64_t count = 0;  // At most kPixelsInCache.
+  int byte = 0;
+};
+
+/// Writes the four channels from `group` on, for pixels that lie `pitch` apart. Those past the last
+/// of `channels` are zero.
 template <class Codes>
-void interleave_codes(const Codes& code_of, int byte, std::int64_t channels, std::int64_t first,
-                      std::int64_t count, std::uint8_t* to) {
+void write_quads(const Codes& code_of, std::int64_t group, std::int64_t channels, PixelRun run,
+                 std::uint8_t* to, std::int64_t pitch) {
+  Quads quads;
+  std::fill_n(quads.begin(), run.count, 0);
+  for (std::int64_t channel = group; channel < std::min(channels, group + 4); ++channel) {
+    const auto code = code_of(channel);
+    const int place = 8 * static_cast<int>(channel - group);
+    for (std::int64_t i = 0; i < run.count; ++i) {
+      quads[i] |= (static_cast<std::uint32_t>(code(run.first + i)) >> 8 * run.byte & 0xFF) << place;
+    }
+  }
+#pragma GCC unroll 8
+  for (std::int64_t i = 0; i < run.count; ++i) std::memcpy(to + i * pitch, &quads[i], 4);
+}
+
+/// Writes pixels with their channels interleaved, and up to three bytes too many.
+template <class Codes>
+void interleave_codes(const Codes& code_of, std::int64_t channels, PixelRun run, std::uint8_t* to) {
   if constexpr (std::is_same_v<Codes, PixelCodes>) {
     if (channels == 3) {  // They are interleaved already, so one pass does it.
-      const std::uint8_t* from = code_of.pixels + first * 3;
+      const std::uint8_t* from = code_of.pixels + run.first * 3;
       const auto* tables = code_of.tables.data();
-      for (std::int64_t i = 0; i < count * 3; i += 3) {
+      for (std::int64_t i = 0; i < run.count * 3; i += 3) {
 #pragma GCC unroll 3
-        for (int c = 0; c < 3; ++c) to[i + c] = tables[c][from[i + c]] >> 8 * byte;
+        for (int c = 0; c < 3; ++c) to[i + c] = tables[c][from[i + c]] >> 8 * run.byte;
       }
       return;
     }
   }
   // The last group goes first, since the others then overwrite what it spills.
   for (std::int64_t group = (channels - 1) / 4 * 4; group >= 0; group -= 4) {
-    std::array<std::uint32_t, kPixelsInCache> words;
-    std::fill_n(words.begin(), count, 0);
-    for (std::int64_t channel = group; channel < std::min(channels, group + 4); ++channel) {
-      const auto code = code_of(channel);
-      const int place = 8 * static_cast<int>(channel - group);
-      for (std::int64_t i = 0; i < count; ++i) {
-        words[i] |= (static_cast<std::uint32_t>(code(first + i)) >> 8 * byte & 0xFF) << place;
-      }
-    }
-#pragma GCC unroll 8
-    for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * channels + group, &words[i], 4);
+    write_quads(code_of, group, channels, run, to + group, channels);
   }
 }
 
-/// Lays out byte `byte` of each code; `code_of` is as for pack_codes().
-template <class Codes>
-void pack_folded(const BoundaryLayout& boundary, const Codes& code_of, int byte,
-                 std::uint8_t* image) {
-  const auto& [y, x] = boundary.fold.value().window;
-  const std::int64_t rows = boundary.fold.value().rows;
-  const std::int64_t lanes = boundary.lanes;
-  const std::int64_t channels = boundary.shape[1];
-  const std::int64_t height = (boundary.map.height - 1) * y.stride + rows;
-  const std::int64_t width = (boundary.map.width - 1) * x.stride + x.reach();
-  const std::int64_t word_count = divide_up(boundary.map.channels, lanes);
-
-  // The padded input, channels interleaved, so that a row of a window is one run of bytes.
-  thread_local std::vector<std::uint8_t> buffer;
-  const auto zero = static_cast<std::uint8_t>(boundary.encoding.zero_point >> 8 * byte);
-  buffer.assign(height * width * channels + 16, zero);
-  std::uint8_t* const padded = buffer.data();
-  const std::int64_t kept_columns = std::min(boundary.shape[3], width - x.pad_before);
-  for (std::int64_t row = 0; row < std::min(boundary.shape[2], height - y.pad_before); ++row) {
-    std::uint8_t* const line = padded + ((row + y.pad_before) * width + x.pad_before) * channels;
-    const std::int64_t first = row * boundary.shape[3];
-    for (std::int64_t done = 0; done < kept_columns; done += kPixelsInCache) {
-      interleave_codes(code_of, byte, channels, first + done,
-                       std::min(kPixelsInCache, kept_columns - done), line + done * channels);
+/// Folds windows into words. The input is first padded, with its channels interleaved, so that a
+/// row of a window is one run of bytes. A word is then put together 16 lanes at a time, from one
+/// masked load for each run that has bytes there.
+class Folder {
+ public:
+  explicit Folder(const BoundaryLayout& boundary)
+      : boundary_(boundary),
+        fold_(boundary.fold.value()),
+        channels_(boundary.shape[1]),
+        height_((boundary.map.height - 1) * fold_.window.y.stride + fold_.rows),
+        width_((boundary.map.width - 1) * fold_.window.x.stride + fold_.window.x.reach()),
+        sections_(round_up(boundary.map.channels, boundary.lanes) / kSection) {
+    const Slide& x = fold_.window.x;
+    const std::int64_t runs_a_row = x.dilation == 1 ? 1 : x.size;
+    const std::int64_t run_bytes = x.size / runs_a_row * channels_;
+    for (std::int64_t lane = 0; lane < boundary.map.channels; ++lane) {
+      const std::int64_t run = lane / run_bytes;
+      const std::int64_t pixel = run / runs_a_row * width_ + run % runs_a_row * x.dilation;
+      const std::int64_t from = pixel * channels_ + lane % run_bytes - lane % kSection;
+      std::vector<Load>& loads = sections_[lane / kSection];
+      if (loads.empty() || loads.back().from != from) loads.push_back({from});
+      loads.back().mask[lane % kSection] = 0xFF;
     }
-    if (kept_columns > 0) std::fill_n(line + kept_columns * channels, 3, zero);
   }
 
-  // One output row's words are put together here, where copies have room to overshoot.
-  const std::int64_t runs = x.dilation == 1 ? 1 : x.size;
-  const std::int64_t run_bytes = x.size / runs * channels;
-  const std::int64_t pixels = boundary.map.width;
-  const std::int64_t pitch = word_count * lanes + 16;
-  thread_local std::vector<std::uint8_t> row_buffer;
-  row_buffer.assign(pixels * pitch, 0);
-  std::uint8_t* const words = row_buffer.data();
-  for (std::int64_t row = 0; row < boundary.map.height; ++row) {
-    for (std::int64_t run = 0; run < rows * runs; ++run) {
-      const std::uint8_t* from =
-          padded + ((row * y.stride + run / runs) * width + run % runs * x.dilation) * channels;
-      copy_runs(from, x.stride * channels, words + run * run_bytes, pitch, pixels, run_bytes);
+  /// Lays out byte `byte` of each code; `code_of` is as for pack_codes().
+  template <class Codes>
+  void pack(const Codes& code_of, int byte, std::uint8_t* image) const {
+    const std::uint8_t* const padded = pad(code_of, byte);
+    for (std::int64_t row = 0; row < boundary_.map.height; ++row) {
+      const std::uint8_t* windows = padded + row * fold_.window.y.stride * width_ * channels_;
+      std::uint8_t* const words = image + row * boundary_.map.width * boundary_.lanes;
+      for (std::int64_t section = 0; section < std::ssize(sections_); ++section) {
+        const std::vector<Load>& loads = sections_[section];
+        std::uint8_t* const to = words + plane_offset(boundary_, section * kSection, byte);
+        // The usual counts get loops of their own, which keep the masks in registers.
+        if (loads.size() == 1) {
+          merge(std::array{loads[0]}, windows, to);
+        } else if (loads.size() == 2) {
+          merge(std::array{loads[0], loads[1]}, windows, to);
+        } else {
+          merge(std::span(loads), windows, to);
+        }
+      }
     }
-    constexpr std::array<std::uint8_t, 16> kZeros{};
-    copy_runs(kZeros.data(), 0, words + rows * runs * run_bytes, pitch, pixels, 16);
-    for (std::int64_t word = 0; word < word_count; ++word) {
-      std::uint8_t* to = image + plane_offset(boundary, word * lanes, byte) + row * pixels * lanes;
-      copy_runs(words + word * lanes, pitch, to, lanes, pixels, lanes);
+  }
+
+ private:
+  static constexpr std::int64_t kSection = 16;  // Lanes. No word has fewer.
+  using Section = std::uint8_t __attribute__((vector_size(kSection)));
+
+  struct Load {
+    std::int64_t from = 0;  // Bytes from the window's first.
+    Section mask = {};
+  };
+
+  /// The result has a section's room on either side, and lasts until the thread's next call.
+  template <class Codes>
+  [[nodiscard]] const std::uint8_t* pad(const Codes& code_of, int byte) const {
+    const auto& [y, x] = fold_.window;
+    const auto zero = static_cast<std::uint8_t>(boundary_.encoding.zero_point >> 8 * byte);
+    thread_local std::vector<std::uint8_t> buffer;
+    buffer.resize(height_ * width_ * channels_ + 2 * kSection);
+    std::memset(buffer.data(), zero, buffer.size());
+    std::uint8_t* const padded = buffer.data() + kSection;
+    const std::int64_t columns = std::min(boundary_.shape[3], width_ - x.pad_before);
+    for (std::int64_t row = 0; row < std::min(boundary_.shape[2], height_ - y.pad_before); ++row) {
+      std::uint8_t* line = padded + ((row + y.pad_before) * width_ + x.pad_before) * channels_;
+      for (std::int64_t done = 0; done < columns; done += kPixelsInCache) {
+        const PixelRun run{row * boundary_.shape[3] + done,
+                           std::min(kPixelsInCache, columns - done), byte};
+        interleave_codes(code_of, channels_, run, line + done * channels_);
+      }
+      if (columns > 0) std::fill_n(line + columns * channels_, 3, zero);
+    }
+    return padded;
+  }
+
+  /// One section of each word of a row.
+  template <class Loads>
+  void merge(const Loads loads, const std::uint8_t* window, std::uint8_t* to) const {
+    const std::int64_t step = fold_.window.x.stride * channels_;
+    const std::int64_t lanes = boundary_.lanes;
+    for (std::int64_t left = boundary_.map.width; left > 0; --left, window += step, to += lanes) {
+      Section section = {};
+      for (const Load& load : loads) {
+        Section bytes;
+        std::memcpy(&bytes, window + load.from, sizeof bytes);
+        section |= bytes & load.mask;
+      }
+      std::memcpy(to, &section, sizeof section);
+    }
+  }
+
+  const BoundaryLayout& boundary_;
+  const WindowFold& fold_;
+  std::int64_t channels_;
+  std::int64_t height_;  // Of the padded input.
+  std::int64_t width_;
+  std::vector<std::vector<Load>> sections_;
+};
+
+template <class Codes>
+void pack_unfolded(const BoundaryLayout& boundary, const Codes& code_of, int byte,
+                   std::uint8_t* image) {
+  const std::int64_t lanes = boundary.lanes;
+  const std::int64_t channels = boundary.map.channels;
+  const std::int64_t pixels = boundary.map.height * boundary.map.width;
+  for (std::int64_t first = 0; first < pixels; first += kPixelsInCache) {
+    const PixelRun run{first, std::min(kPixelsInCache, pixels - first), byte};
+    for (std::int64_t group = 0; group < channels; group += 4) {
+      std::uint8_t* const to = image + plane_offset(boundary, group, byte) + first * lanes;
+      if (group % lanes == 0 && group + lanes > channels) std::fill_n(to, run.count * lanes, 0);
+      write_quads(code_of, group, channels, run, to, lanes);
     }
   }
 }
@@ -172,22 +236,41 @@ void pack_folded(const BoundaryLayout& boundary, const Codes& code_of, int byte,
 /// `code_of(channel)` gives a function from a pixel's index to its code.
 template <class Codes>
 void pack_codes(const BoundaryLayout& boundary, const Codes& code_of, std::uint8_t* image) {
-  const int bytes = boundary.map.wide ? 2 : 1;
-  if (boundary.fold) {
-    for (int byte = 0; byte < bytes; ++byte) pack_folded(boundary, code_of, byte, image);
-    return;
-  }
+  const auto folder = boundary.fold ? std::optional<Folder>(boundary) : std::nullopt;
+  with_wide_vectors([&] {
+    for (int byte = 0; byte < (boundary.map.wide ? 2 : 1); ++byte) {
+      folder ? folder->pack(code_of, byte, image) : pack_unfolded(boundary, code_of, byte, image);
+    }
+  });
+}
+
+void read_quads(const std::uint8_t* from, std::int64_t pitch, std::int64_t count, Quads& quads) {
+#pragma GCC unroll 8
+  for (std::int64_t i = 0; i < count; ++i) std::memcpy(&quads[i], from + i * pitch, 4);
+}
+
+void unpack_codes(const BoundaryLayout& boundary, const std::uint8_t* image, float* values) {
   const std::int64_t lanes = boundary.lanes;
   const std::int64_t pixels = boundary.map.height * boundary.map.width;
-  std::fill_n(image + boundary.offset, boundary.map.words(lanes) * lanes, 0);
+  const std::int32_t zero_point = boundary.encoding.zero_point;
+  Quads low;
+  Quads high{};
   for (std::int64_t first = 0; first < pixels; first += kPixelsInCache) {
-    const std::int64_t end = std::min(pixels, first + kPixelsInCache);
+    const std::int64_t count = std::min(kPixelsInCache, pixels - first);
+    const std::uint8_t* const words = image + first * lanes;
     for (std::int64_t channel = 0; channel < boundary.map.channels; ++channel) {
-      const auto code = code_of(channel);
-      for (int byte = 0; byte < bytes; ++byte) {
-        std::uint8_t* const to = image + plane_offset(boundary, channel, byte);
-        for (std::int64_t pixel = first; pixel < end; ++pixel)
-          to[pixel * lanes] = code(pixel) >> 8 * byte;
+      const int place = 8 * static_cast<int>(channel % 4);
+      if (place == 0) {
+        read_quads(words + plane_offset(boundary, channel, 0), lanes, count, low);
+        if (boundary.map.wide)
+          read_quads(words + plane_offset(boundary, channel, 1), lanes, count, high);
+      }
+      const float scale = boundary.encoding.scales[channel];
+      float* const to = values + channel * pixels + first;
+      for (std::int64_t i = 0; i < count; ++i) {
+        const auto code =
+            static_cast<std::int32_t>((low[i] >> place & 0xFF) | (high[i] >> place & 0xFF) << 8);
+        to[i] = static_cast<float>(code - zero_point) * scale;
       }
     }
   }
@@ -195,10 +278,18 @@ void pack_codes(const BoundaryLayout& boundary, const Codes& code_of, std::uint8
 
 }  // namespace
 
+void check_finite(const BoundaryLayout& boundary, std::span<const float> values) {
+  const auto odd = first_non_finite(values);
+  if (!odd) return;
+  fail(ErrorCode::invalid_data,
+       "element {} of \"{}\" is {}, which the device cannot hold\n"
+       "check that the input is within the range that the model is meant for",
+       *odd, boundary.name, std::isnan(values[*odd]) ? "NaN" : "infinite");
+}
+
 void pack(const BoundaryLayout& boundary, std::span<const float> values,
           std::span<std::uint8_t> image) {
   check_sizes(boundary, values.size(), image.size());
-  check_finite(boundary, values);
   const std::int64_t pixels = boundary.shape[2] * boundary.shape[3];
   const auto code_of = [&](std::int64_t channel) {
     return [encode = Encoder(boundary.encoding, channel),
@@ -233,18 +324,7 @@ ChannelCodes codes_of(const BoundaryLayout& boundary, std::span<const std::uint8
 void unpack(const BoundaryLayout& boundary, std::span<const std::uint8_t> image,
             std::span<float> values) {
   check_sizes(boundary, values.size(), image.size());
-  const std::int64_t pixels = boundary.map.height * boundary.map.width;
-  for (std::int64_t first = 0; first < pixels; first += kPixelsInCache) {
-    const std::int64_t end = std::min(pixels, first + kPixelsInCache);
-    for (std::int64_t channel = 0; channel < boundary.map.channels; ++channel) {
-      const ChannelCodes codes = codes_of(boundary, image, channel);
-      const float scale = boundary.encoding.scales[channel];
-      for (std::int64_t pixel = first; pixel < end; ++pixel) {
-        values[channel * pixels + pixel] =
-            static_cast<float>(codes[pixel] - boundary.encoding.zero_point) * scale;
-      }
-    }
-  }
+  with_wide_vectors([&] { unpack_codes(boundary, image.data(), values.data()); });
 }
 
 }  // namespace ferry::compile

@@ -49,9 +49,12 @@ struct BoundaryLayout {
 /// For each channel, the real value of each 8-bit pixel.
 using PixelValues = std::span<const std::array<float, 256>>;
 
+/// The device has no code for NaN or infinity, so this throws if `values` hold one.
+void check_finite(const BoundaryLayout& boundary, std::span<const float> values);
+
 // `image` is one image's part of the buffer. A wrong size throws, with both numbers.
 
-/// Encodes one NCHW sample. The device has no code for NaN or infinity, so those throw.
+/// Encodes one NCHW sample, which is known to be finite.
 void pack(const BoundaryLayout& boundary, std::span<const float> values,
           std::span<std::uint8_t> image);
 

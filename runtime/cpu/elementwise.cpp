@@ -2,6 +2,8 @@
 #include <cmath>
 #include <functional>
 
+#include "base/wide_vectors.h"
+#include "cpu/exponential.h"
 #include "cpu/kernels.h"
 #include "graph/broadcast.h"
 #include "graph/shapes.h"
@@ -10,8 +12,13 @@ namespace ferry::cpu {
 namespace {
 
 template <class Function>
+void map(const float* from, std::int64_t count, float* to, Function function) {
+  with_wide_vectors([=] { std::transform(from, from + count, to, function); });
+}
+
+template <class Function>
 void map(In x, Out y, Function function) {
-  std::transform(x.elements.begin(), x.elements.end(), y.elements.begin(), function);
+  map(x.elements.data(), std::ssize(x.elements), y.elements.data(), function);
 }
 
 /// `for_channel(c)` gives the function for the elements of channel c.
@@ -19,9 +26,8 @@ template <class ForChannel>
 void map_channels(In x, Out y, ForChannel for_channel) {
   const AxisSplit split = split_at(x.shape, 1);
   for (std::int64_t plane = 0; plane < split.outer * split.size; ++plane) {
-    const float* from = &x.elements[plane * split.inner];
-    std::transform(from, from + split.inner, &y.elements[plane * split.inner],
-                   for_channel(plane % split.size));
+    map(&x.elements[plane * split.inner], split.inner, &y.elements[plane * split.inner],
+        for_channel(plane % split.size));
   }
 }
 
@@ -32,12 +38,11 @@ void combine(In a, In b, Out y, Function function) {
     const float* right = &b.elements[run.operand_starts[1]];
     float* to = &y.elements[run.start];
     if (run.operand_steps[0] == 0) {
-      std::transform(right, right + run.count, to, std::bind_front(function, *left));
+      map(right, run.count, to, [function, l = *left](float r) { return function(l, r); });
     } else if (run.operand_steps[1] == 0) {
-      std::transform(left, left + run.count, to,
-                     [&, r = *right](float l) { return function(l, r); });
+      map(left, run.count, to, [function, r = *right](float l) { return function(l, r); });
     } else {
-      std::transform(left, left + run.count, right, to, function);
+      with_wide_vectors([=] { std::transform(left, left + run.count, right, to, function); });
     }
   });
 }
@@ -126,6 +131,11 @@ void compute(const Unary& op, In x, Out y) {
     case Unary::Kind::trunc:
       return map(x, y, [](float v) { return std::trunc(v); });
   }
+}
+
+void approximate(const Unary& op, In x, Out y) {
+  if (op.kind != Unary::Kind::sigmoid) return compute(op, x, y);
+  map(x, y, [](float v) { return sigmoid_of<float, std::uint32_t>(v); });
 }
 
 void compute(const Lookup& op, In x, Out y) {

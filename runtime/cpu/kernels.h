@@ -4,9 +4,11 @@
 #include <span>
 
 #include "base/thread_pool.h"
+#include "cpu/activation.h"
 #include "graph/graph.h"
 
 // One function an operator. Each relies on infer_shape() having accepted the node.
+// compute() has Arithmetic::stable, and approximate() is what Arithmetic::fastest takes instead.
 
 namespace ferry::cpu {
 
@@ -26,6 +28,12 @@ void compute(const ConvTranspose& op, In x, Out y, ThreadPool& pool);
 
 /// As Edition::first sums it: with a product for every tap at every output, most of them by zero.
 void compute_by_outputs(const ConvTranspose& op, In x, Out y, ThreadPool& pool);
+
+// tiled.cpp. Pooling gives just what compute() does, for a window that WindowTiles suit.
+bool is_dense(const Conv& op, const Shape& input);  // A Gemm, in all but name.
+bool suits_tiles(const Conv& op, const Shape& input);
+void compute_by_tiles(const Conv& op, const Activation& activation, In x, Out y, ThreadPool& pool);
+void compute_by_tiles(const MaxPool& op, In x, Out y, ThreadPool& pool);
 
 // dense.cpp. A Gemm takes a whole batch, so that its weights are read once.
 void compute(const Gemm& op, std::span<const float> x, std::span<float> y, ThreadPool& pool);
@@ -47,6 +55,7 @@ void compute(const LeakyRelu& op, In x, Out y);
 void compute(const PRelu& op, In x, Out y);
 void compute(const BatchNormalization& op, In x, Out y);
 void compute(const Unary& op, In x, Out y);
+void approximate(const Unary& op, In x, Out y);
 void compute(const Lookup& op, In x, Out y);
 void compute(const Add& op, In a, In b, Out y);
 void compute(const Binary& op, In a, In b, Out y);
@@ -58,7 +67,9 @@ void compute(const Recurrent& op, In x, In first_state, Out y);
 
 // reduction.cpp
 void compute(const GlobalAveragePool& op, In x, Out y);
+void approximate(const GlobalAveragePool& op, In x, Out y);
 void compute(const Reduce& op, In x, Out y);
+void approximate(const Reduce& op, In x, Out y);
 void compute(const ArgMax& op, In x, Out y);
 void compute(const TopK& op, In x, Out y);
 void compute(const CumSum& op, In x, Out y);

@@ -2,12 +2,11 @@
 // than all its products.
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <limits>
-#include <numbers>
 
 #include "base/integers.h"
+#include "cpu/exponential.h"
 #include "cpu/kernels.h"
 
 namespace ferry::cpu {
@@ -18,20 +17,6 @@ using Floats = float __attribute__((vector_size(kWidth * sizeof(float))));
 using Words = std::uint32_t __attribute__((vector_size(sizeof(Floats))));
 
 constexpr Floats kNothing = Floats{} - std::numeric_limits<float>::infinity();
-
-/// exp(x) for x <= 0. Below -80 it is 0, and never subnormal.
-Floats exp_of_negative(Floats x) {
-  constexpr float kWhole = 0x1.8p23F;  // Adding it rounds, and leaves the integer in the low bits.
-  const Floats shifted = x * std::numbers::log2e_v<float> + kWhole;
-  const Floats twos = shifted - kWhole;
-  const Floats rest = x - twos * 0.693359375F + twos * 2.12194440e-4F;  // ln 2, in two parts.
-  Floats series = Floats{} + 1 / 5040.F;
-  for (const float term : {1 / 720.F, 1 / 120.F, 1 / 24.F, 1 / 6.F, 0.5F, 1.F, 1.F}) {
-    series = series * rest + term;
-  }
-  const auto power = std::bit_cast<Floats>((std::bit_cast<Words>(shifted) + 127) << 23);
-  return x < -80 ? Floats{} : series * power;
-}
 
 /// Calls `work(start, count, lanes)` along a row. Lanes past its end hold minus infinity.
 template <class Work>
@@ -54,7 +39,7 @@ void softmax_of_row(std::span<const float> x, std::span<float> y) {
 
   Floats sums{};
   for_each_vector(x, [&](std::size_t start, std::size_t count, Floats v) {
-    const Floats exponentials = exp_of_negative(v - peak);
+    const Floats exponentials = exp_of_negative<Floats, Words>(v - peak);
     std::memcpy(y.data() + start, &exponentials, count * sizeof(float));
     sums += exponentials;
   });

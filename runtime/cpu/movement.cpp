@@ -13,9 +13,14 @@ constexpr std::int64_t kOutside = -1;
 /// What each place along one output axis adds to the offset of its input, or kOutside.
 using Offsets = std::vector<std::int64_t>;
 
+/// Each place of the last axis stands for `run` elements that follow one another in the input too.
 /// Returns the end of what it wrote.
-float* copy_axes(std::span<const Offsets> axes, const float* from, float fill, float* to) {
-  if (axes.size() == 1) {
+float* copy_axes(std::span<const Offsets> axes, std::int64_t run, const float* from, float fill,
+                 float* to) {
+  if (axes.empty()) {
+    return from == nullptr ? std::fill_n(to, run, fill) : std::copy_n(from, run, to);
+  }
+  if (axes.size() == 1 && run == 1) {
     for (const std::int64_t offset : axes[0]) {
       *to++ = from == nullptr || offset == kOutside ? fill : from[offset];
     }
@@ -23,9 +28,16 @@ float* copy_axes(std::span<const Offsets> axes, const float* from, float fill, f
   }
   for (const std::int64_t offset : axes[0]) {
     const float* part = from == nullptr || offset == kOutside ? nullptr : from + offset;
-    to = copy_axes(axes.subspan(1), part, fill, to);
+    to = copy_axes(axes.subspan(1), run, part, fill, to);
   }
   return to;
+}
+
+/// Whether the places lie `step` apart, inside the input.
+bool is_even(const Offsets& offsets, std::int64_t step) {
+  const auto breaks = [&](std::int64_t a, std::int64_t b) { return b != a + step; };
+  return offsets.front() != kOutside &&
+         std::ranges::adjacent_find(offsets, breaks) == offsets.end();
 }
 
 /// A place along one input axis.
@@ -49,8 +61,13 @@ void rearrange(In x, Out y, Map source, float fill = 0) {
       axes[axis].push_back(from.index == kOutside ? kOutside : from.index * strides[from.axis]);
     }
   }
-  if (axes.empty()) axes.push_back({0});
-  copy_axes(axes, x.elements.data(), fill, y.elements.data());
+  const float* start = x.elements.data();
+  std::int64_t run = 1;
+  for (; !axes.empty() && is_even(axes.back(), run); axes.pop_back()) {
+    start += axes.back().front();
+    run *= std::ssize(axes.back());
+  }
+  copy_axes(axes, run, start, fill, y.elements.data());
 }
 
 std::int64_t padded_source(Pad::Kind kind, std::int64_t index, std::int64_t size) {

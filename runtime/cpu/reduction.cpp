@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <limits>
@@ -6,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/wide_vectors.h"
 #include "cpu/kernels.h"
 #include "graph/broadcast.h"
 #include "graph/shapes.h"
@@ -63,6 +65,26 @@ void reduce(const Reduce& op, In x, Out y, double initial, Combine combine, doub
                          [&](double total) { return static_cast<float>(total * factor); });
 }
 
+/// Each output is the sum or the mean of the next so many inputs, taken in several lanes at once.
+void sum_runs(In x, Out y, bool mean) {
+  constexpr std::size_t kLanes = 8;
+  const std::size_t length = x.elements.size() / y.elements.size();
+  const std::size_t whole = length / kLanes * kLanes;
+  const double factor = mean ? 1 / static_cast<double>(length) : 1;
+  with_wide_vectors([&] {
+    const float* run = x.elements.data();
+    for (float& result : y.elements) {
+      std::array<double, kLanes> sums{};
+      for (std::size_t at = 0; at < whole; at += kLanes) {
+        for (std::size_t lane = 0; lane < kLanes; ++lane) sums[lane] += run[at + lane];
+      }
+      const double rest = std::accumulate(run + whole, run + length, 0.0);
+      result = static_cast<float>(std::reduce(sums.begin(), sums.end(), rest) * factor);
+      run += length;
+    }
+  });
+}
+
 }  // namespace
 
 void compute(const GlobalAveragePool& /*op*/, In x, Out y) {
@@ -74,6 +96,8 @@ void compute(const GlobalAveragePool& /*op*/, In x, Out y) {
     plane += pixels;
   }
 }
+
+void approximate(const GlobalAveragePool& /*op*/, In x, Out y) { sum_runs(x, y, true); }
 
 void compute(const Reduce& op, In x, Out y) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -89,6 +113,14 @@ void compute(const Reduce& op, In x, Out y) {
     case Reduce::Kind::min:
       return reduce(op, x, y, kInfinity, std::ranges::min);
   }
+}
+
+void approximate(const Reduce& op, In x, Out y) {
+  const bool adds = op.kind == Reduce::Kind::mean || op.kind == Reduce::Kind::sum;
+  const bool in_runs = std::ranges::all_of(op.axes, [&](std::int64_t axis) {
+    return axis + 1 == std::ssize(x.shape) || std::ranges::count(op.axes, axis + 1) > 0;
+  });
+  adds&& in_runs ? sum_runs(x, y, op.kind == Reduce::Kind::mean) : compute(op, x, y);
 }
 
 void compute(const ArgMax& op, In x, Out y) {

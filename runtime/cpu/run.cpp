@@ -4,6 +4,7 @@
 
 #include "base/integers.h"
 #include "cpu/kernels.h"
+#include "cpu/window_tiles.h"
 
 namespace ferry::cpu {
 namespace {
@@ -23,6 +24,7 @@ struct Call {
   std::span<float> output;
   std::int64_t batch;
   ThreadPool& pool;
+  const Method& method;
 
   void check() const {
     if (inputs.size() != node.inputs.size() || batch < 1) {
@@ -73,6 +75,26 @@ struct Call {
     for (std::int64_t i = 0; i < batch; ++i) compute(op, in(0, i), in(1, i), out(i), pool);
   }
 
+  void operator()(const Conv& op) const {
+    const Shape& shape = graph.shape(node.inputs[0]);
+    const bool fastest = method.arithmetic == Arithmetic::fastest;
+    if (fastest && is_dense(op, shape)) {
+      return (*this)(Gemm{op.filters.outputs, op.filters.weights, op.filters.bias});
+    }
+    const bool by_tiles = fastest && suits_tiles(op, shape);
+    for (std::int64_t i = 0; i < batch; ++i) {
+      by_tiles ? compute_by_tiles(op, method.activation, in(0, i), out(i), pool)
+               : compute(op, in(0, i), out(i), pool);
+    }
+  }
+
+  void operator()(const MaxPool& op) const {
+    const bool by_tiles = WindowTiles::suit(op.window);
+    for (std::int64_t i = 0; i < batch; ++i) {
+      by_tiles ? compute_by_tiles(op, in(0, i), out(i), pool) : compute(op, in(0, i), out(i), pool);
+    }
+  }
+
   void operator()(const ConvTranspose& op) const {
     for (std::int64_t i = 0; i < batch; ++i) {
       if (graph.edition == Edition::first) {
@@ -109,7 +131,10 @@ struct Call {
   template <class Op>
   void operator()(const Op& op) const {
     for (std::int64_t i = 0; i < batch; ++i) {
-      if constexpr (requires(In x, Out y) { compute(op, x, y); }) {
+      if constexpr (requires(In x, Out y) { approximate(op, x, y); }) {
+        method.arithmetic == Arithmetic::fastest ? approximate(op, in(0, i), out(i))
+                                                 : compute(op, in(0, i), out(i));
+      } else if constexpr (requires(In x, Out y) { compute(op, x, y); }) {
         compute(op, in(0, i), out(i));
       } else if constexpr (requires(In x, Out y) { compute(op, x, x, y); }) {
         compute(op, in(0, i), in(1, i), out(i));
@@ -159,8 +184,8 @@ class Workspace {
 }  // namespace
 
 void run_node(const Graph& graph, const Node& node, std::span<const std::span<const float>> inputs,
-              std::span<float> output, std::int64_t batch, ThreadPool& pool) {
-  const Call call{graph, node, inputs, output, batch, pool};
+              std::span<float> output, std::int64_t batch, ThreadPool& pool, const Method& method) {
+  const Call call{graph, node, inputs, output, batch, pool, method};
   call.check();
   // Only indexes can be wrong at run time, and other layers need not pay for the message.
   if (!node.is<GatherElements, MaxUnpool>()) return std::visit(call, node.op);
@@ -169,7 +194,8 @@ void run_node(const Graph& graph, const Node& node, std::span<const std::span<co
 
 std::vector<std::vector<float>> run_graph(const Graph& graph,
                                           std::span<const std::vector<float>> inputs,
-                                          ThreadPool& pool, const Observer& observe) {
+                                          ThreadPool& pool, const Observer& observe,
+                                          Arithmetic arithmetic) {
   if (inputs.size() != graph.inputs.size()) {
     fail(ErrorCode::invalid_argument, "the model takes {} inputs, but is given {}",
          graph.inputs.size(), inputs.size());
@@ -187,7 +213,7 @@ std::vector<std::vector<float>> run_graph(const Graph& graph,
     operands.clear();
     for (const ValueId input : node.inputs) operands.push_back(values[input]);
     const std::span result = values.allocate(node.output, element_count(graph.shape(node.output)));
-    run_node(graph, node, operands, result, 1, pool);
+    run_node(graph, node, operands, result, 1, pool, {arithmetic});
     if (observe) observe(node.output, result);
     for (const ValueId input : node.inputs) values.finish_use(input);
   }

@@ -13,13 +13,14 @@ struct Step {
   bool on_device = false;
 };
 
-std::vector<Step> steps_of(const compile::Plan& plan) {
+std::vector<Step> steps_of(const compile::Plan& plan, const std::vector<cpu::Method>& methods) {
   const Graph& graph = *plan.graph;
   std::vector<Step> steps = {{.writes = graph.inputs}};
   for (const compile::Stage& stage : plan.stages) {
     if (const auto* host = std::get_if<compile::HostStage>(&stage)) {
       for (const std::size_t node : host->nodes) {
-        steps.push_back({graph.nodes[node].inputs, {graph.nodes[node].output}});
+        if (const auto result = methods[node].result)
+          steps.push_back({graph.nodes[node].inputs, {*result}});
       }
       continue;
     }
@@ -37,7 +38,9 @@ std::vector<Step> steps_of(const compile::Plan& plan) {
 
 HostLayout lay_out_host_values(const compile::Plan& plan) {
   const Graph& graph = *plan.graph;
-  const std::vector<Step> steps = steps_of(plan);
+  HostLayout layout{.buffer_of = std::vector<std::optional<std::size_t>>(graph.values.size()),
+                    .methods = cpu::choose_methods(graph)};
+  const std::vector<Step> steps = steps_of(plan, layout.methods);
   std::vector<std::size_t> first_read(graph.values.size(), steps.size());
   std::vector<std::size_t> last_use(graph.values.size());
   for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -48,7 +51,6 @@ HostLayout lay_out_host_values(const compile::Plan& plan) {
     }
   }
 
-  HostLayout layout{.buffer_of = std::vector<std::optional<std::size_t>>(graph.values.size())};
   std::multimap<std::int64_t, std::size_t> idle;  // By size.
   const auto take = [&](std::int64_t elements) {
     if (idle.empty()) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compile/plan.h"
+#include "cpu/method.h"
 
 namespace ferry::execute {
 
@@ -16,6 +17,8 @@ struct HostLayout {
   std::vector<std::optional<std::size_t>> buffer_of;
   /// Of each buffer, for one sample.
   std::vector<std::int64_t> elements;
+  /// By node. The values that they pass over have no buffer either.
+  std::vector<cpu::Method> methods;
 };
 
 HostLayout lay_out_host_values(const compile::Plan& plan);

@@ -20,7 +20,7 @@ struct ImageSource {
   const PictureInput* input = nullptr;
 };
 
-/// One graph input, for all of a request's samples.
+/// One graph input, for all of a request's samples. A tensor's values are finite.
 using Source = std::variant<SharedArray<float>, ImageSource>;
 
 /// One sample's results, in the order of Graph::outputs.

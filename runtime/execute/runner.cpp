@@ -115,10 +115,12 @@ void Runner::run_nodes(std::span<const std::size_t> nodes) {
   const auto run_each = [&] {
     for (const std::size_t index : nodes) {
       const Node& node = graph_.nodes[index];
+      const cpu::Method& method = context_.layout.methods[index];
+      if (!method.result) continue;
       operands_.clear();
       for (const ValueId input : node.inputs) operands_.push_back(read(input, 0, batch_.size()));
-      cpu::run_node(graph_, node, operands_, buffer(node.output, 0, batch_.size()),
-                    std::ssize(batch_), context_.pool);
+      cpu::run_node(graph_, node, operands_, buffer(*method.result, 0, batch_.size()),
+                    std::ssize(batch_), context_.pool, method);
     }
   };
   context_.pool.run([&] { context_.timeline.measure(Activity::host, run_each); });
@@ -157,7 +159,9 @@ void Runner::pack_input(const compile::BoundaryLayout& boundary, std::size_t pla
   };
   const auto input = std::ranges::find(graph_.inputs, boundary.value);
   if (input == graph_.inputs.end() || context_.layout.buffer_of[boundary.value]) {
-    return pack_from(read(boundary.value, place, 1));
+    const std::span<const float> values = read(boundary.value, place, 1);
+    compile::check_finite(boundary, values);
+    return pack_from(values);
   }
 
   const Sample& sample = batch_[place];
@@ -175,6 +179,7 @@ void Runner::pack_input(const compile::BoundaryLayout& boundary, std::size_t pla
     context_.timeline.measure(Activity::decode, [&] {
       geometry = picture.input->prepare(picture.image, pixels, values);
     });
+    compile::check_finite(boundary, values);
     return pack_from(values);
   }
   pixels.resize(preprocessor.elements());

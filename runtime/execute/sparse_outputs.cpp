@@ -7,6 +7,7 @@
 #include "base/assert.h"
 #include "base/overloaded.h"
 #include "cpu/kernels.h"
+#include "cpu/method.h"
 #include "graph/shapes.h"
 
 namespace ferry::execute {
@@ -191,10 +192,12 @@ SparseOutputs::SparseOutputs(const compile::Plan& plan)
     : graph_(*plan.graph), makers_(graph_.values.size()), coded_(graph_.values.size()) {
   // Only the very end of the plan can be left out, since values that are done with share buffers.
   const std::vector<bool> tail = find_tail(graph_);
+  const std::vector<cpu::Method> methods = cpu::choose_methods(graph_);
   if (const auto* last =
           plan.stages.empty() ? nullptr : std::get_if<compile::HostStage>(&plan.stages.back())) {
     for (auto index = last->nodes.rbegin(); index != last->nodes.rend() && tail[*index]; ++index) {
-      makers_[graph_.nodes[*index].output] = &graph_.nodes[*index];
+      // A convolution has applied its activation already.
+      if (methods[*index].result) makers_[graph_.nodes[*index].output] = &graph_.nodes[*index];
     }
   }
 
@@ -317,20 +320,20 @@ std::vector<float> SparseOutputs::compute(const Sources& sample, const Node& nod
   const Shape list{1, std::ssize(elements)};
   const cpu::In x{list, operands.front()};
   const cpu::Out y{list, values};
-  std::visit(
-      Overloaded{[&](const OneOf<Unary, Clip, Relu, Quantize> auto& op) { cpu::compute(op, x, y); },
-                 [&](const OneOf<Add, Binary> auto& op) {
-                   cpu::compute(op, x, {list, operands.back()}, y);
-                 },
-                 [&](const BatchNormalization& op) {
-                   const AxisSplit split = split_at(graph_.shape(node.output), 1);
-                   for (std::size_t i = 0; i < values.size(); ++i) {
-                     const std::int64_t channel = elements[i] / split.inner % split.size;
-                     values[i] = x.elements[i] * op.scale[channel] + op.shift[channel];
-                   }
-                 },
-                 [](const auto& /*not in a tail*/) { FERRY_ASSERT(false); }},
-      node.op);
+  std::visit(Overloaded{[&](const Unary& op) { cpu::approximate(op, x, y); },
+                        [&](const OneOf<Clip, Relu, Quantize> auto& op) { cpu::compute(op, x, y); },
+                        [&](const OneOf<Add, Binary> auto& op) {
+                          cpu::compute(op, x, {list, operands.back()}, y);
+                        },
+                        [&](const BatchNormalization& op) {
+                          const AxisSplit split = split_at(graph_.shape(node.output), 1);
+                          for (std::size_t i = 0; i < values.size(); ++i) {
+                            const std::int64_t channel = elements[i] / split.inner % split.size;
+                            values[i] = x.elements[i] * op.scale[channel] + op.shift[channel];
+                          }
+                        },
+                        [](const auto& /*not in a tail*/) { FERRY_ASSERT(false); }},
+             node.op);
   return values;
 }
 

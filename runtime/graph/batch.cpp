@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "base/wide_vectors.h"
 
 namespace ferry::inline graph {
 
@@ -42,13 +43,15 @@ std::optional<std::size_t> first_non_finite(std::span<const float> values) {
   // Whole blocks are passed without a branch, so that the loop is vectorised.
   constexpr std::size_t kBlock = 256;
   std::size_t at = 0;
-  for (; at + kBlock <= values.size(); at += kBlock) {
-    int odd = 0;
-    for (const float value : values.subspan(at).first<kBlock>()) {
-      odd |= (std::bit_cast<std::int32_t>(value) & 0x7FFFFFFF) >= 0x7F800000 ? 1 : 0;
+  with_wide_vectors([&] {
+    for (; at + kBlock <= values.size(); at += kBlock) {
+      int odd = 0;
+      for (const float value : values.subspan(at).first<kBlock>()) {
+        odd |= (std::bit_cast<std::int32_t>(value) & 0x7FFFFFFF) >= 0x7F800000 ? 1 : 0;
+      }
+      if (odd != 0) break;
     }
-    if (odd != 0) break;
-  }
+  });
   while (at < values.size() && std::isfinite(values[at])) ++at;
   return at < values.size() ? std::optional(at) : std::nullopt;
 }

@@ -81,7 +81,7 @@ Statistics gather_statistics(const Graph& graph, const std::vector<place::Layer>
     }
   };
   for (std::size_t index = 0; index < samples.count; ++index) {
-    cpu::run_graph(graph, samples.read(index), pool, see);
+    cpu::run_graph(graph, samples.read(index), pool, see, cpu::Arithmetic::fastest);
     if (progress) progress("calibrating", index + 1, samples.count);
   }
   for (auto& [id, range] : statistics.ranges) {

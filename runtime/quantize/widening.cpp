@@ -49,7 +49,7 @@ class Probe {
     const std::size_t count = std::clamp<std::size_t>(samples.count / 8, 1, kProbeSamples);
     for (std::size_t i = 0; i < count; ++i) {
       inputs_.push_back(samples.read(i * samples.count / count));
-      expected_.push_back(cpu::run_graph(graph_, inputs_.back(), pool_));
+      expected_.push_back(run(inputs_.back(), {}));
     }
   }
 
@@ -78,11 +78,12 @@ class Probe {
 
  private:
   [[nodiscard]] Tensors run(const Tensors& inputs, const Encodings& rounded) const {
-    return cpu::run_graph(graph_, inputs, pool_, [&](ValueId id, std::span<float> elements) {
+    const auto round = [&](ValueId id, std::span<float> elements) {
       if (const auto entry = rounded.find(id); entry != rounded.end()) {
         round_trip(elements, entry->second);
       }
-    });
+    };
+    return cpu::run_graph(graph_, inputs, pool_, round, cpu::Arithmetic::fastest);
   }
 
   Graph graph_;

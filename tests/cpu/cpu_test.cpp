@@ -1,16 +1,21 @@
+#include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <cstdlib>
 #include <numeric>
 #include <random>
 #include <thread>
 
 #include "cpu/blas.h"
+#include "cpu/kernels.h"
 #include "cpu/run.h"
+#include "cpu/sums/strips.h"
 #include "support/support.h"
 
 namespace ferry {
 namespace {
 
+using cpu::Arithmetic;
 using test::fails;
 
 /// Small whole numbers, whose sums are exact in any order.
@@ -20,9 +25,10 @@ std::vector<float> whole_numbers(std::int64_t count, std::mt19937& random) {
   return values;
 }
 
-std::vector<float> run(const Graph& graph, const std::vector<float>& input, int threads = 2) {
-  ThreadPool pool(threads);
-  return cpu::run_graph(graph, {&input, 1}, pool)[0];
+std::vector<float> run(const Graph& graph, const std::vector<float>& input,
+                       Arithmetic arithmetic = Arithmetic::stable) {
+  ThreadPool pool(2);
+  return cpu::run_graph(graph, {&input, 1}, pool, {}, arithmetic)[0];
 }
 
 Graph one_node(const Shape& input, const Operator& op) {
@@ -71,8 +77,11 @@ void expect_convolution(const Shape& in, const Window& window, std::int64_t outp
   const Graph graph = transposed ? one_node(in, ConvTranspose{window, filters})
                                  : one_node(in, Conv{window, filters});
   const std::vector<float> x = whole_numbers(element_count(in), random);
-  EXPECT_EQ(run(graph, x), convolve(window, filters, transposed, in, graph.shape(1), x))
-      << shape_text(in) << " to " << shape_text(graph.shape(1));
+  const std::vector<float> expected = convolve(window, filters, transposed, in, graph.shape(1), x);
+  for (const Arithmetic arithmetic : {Arithmetic::stable, Arithmetic::fastest}) {
+    EXPECT_EQ(run(graph, x, arithmetic), expected)
+        << shape_text(in) << " to " << shape_text(graph.shape(1));
+  }
 }
 
 TEST(Convolution, MatchesItsDefinitionOnRandomLayers) {
@@ -98,6 +107,141 @@ TEST(Convolution, MatchesItsDefinitionAcrossTileEdges) {
   expect_convolution({1, 2, 2, 601}, {three, {2, 2}}, 5, 1, true, random);
   expect_convolution({1, 3, 47, 41}, {}, 5, 1, false, random);
   expect_convolution({1, 4, 3, 3}, {three, three}, std::int64_t{2} * 257, 2, false, random);
+  const Slide halving{3, 2, 1, 1, 0};
+  expect_convolution({1, 2, 3, 4301}, {halving, halving}, 3, 1, false, random);
+  expect_convolution({1, 130, 29, 23}, {three, halving}, 9, 1, false, random);
+  expect_convolution({1, 130, 21, 19}, {three, three}, 9, 1, false, random);
+  expect_convolution({2, 19, 61, 67}, {three, {5, 1, 1, 2, 2}}, 19, 19, false, random);
+  expect_convolution({2, 9, 1, 1}, {}, 11, 1, false, random);
+}
+
+double activated(const cpu::Activation& activation, double v) {
+  switch (activation.kind) {
+    case cpu::Activation::Kind::none:
+      break;
+    case cpu::Activation::Kind::clip:
+      return std::clamp<double>(v, activation.low, activation.high);
+    case cpu::Activation::Kind::leaky:
+      return v < 0 ? v * activation.slope : v;
+    case cpu::Activation::Kind::hard_swish:
+      return v * std::clamp(v + 3, 0.0, 6.0) / 6;
+    case cpu::Activation::Kind::silu:
+      return v / (1 + std::exp(-v));
+  }
+  return v;
+}
+
+TEST(WeightedSums, EachInstructionSetGivesTheDefinition) {
+  std::vector<cpu::SumKernel> kernels = cpu::sum_kernels();
+  kernels.push_back(cpu::Strips<16>::kKernel);  // AVX-512's, in instructions that any CPU has.
+  std::mt19937 random(4);
+  constexpr std::int64_t kPitch = 300;
+  const std::vector<std::int32_t> offsets{0, 7, 3, 20, 21};
+  const std::vector<float> inputs = whole_numbers(kPitch, random);
+  const std::vector<float> weights = whole_numbers(100, random);
+  const std::vector<float> bias = whole_numbers(20, random);
+  std::vector<cpu::VectorPlace> places(16);
+  for (int i = 0; i < 16; ++i) places[i] = {.input = 13 * (15 - i), .sum = 17 * i};
+
+  for (int trial = 0; trial < 19 * 16 * 5; ++trial) {
+    cpu::WeightedSums job{
+        .filters = 1 + trial % 19,
+        .filters_in_memory = 20,
+        .depth = 5,
+        .vectors = 1 + trial % 16,
+        .places = places.data(),
+        .weights = weights.data(),
+        .bias = bias.data(),
+        .inputs = inputs.data(),
+        .offsets = offsets.data(),
+        .sums_pitch = kPitch,
+        .activation = {static_cast<cpu::Activation::Kind>(trial % 5), -2, 6, 0.25}};
+    const cpu::SumKernel& kernel = kernels[random() % kernels.size()];
+    std::vector<double> expected(job.filters * kPitch, -99);
+    for (std::int64_t filter = 0; filter < job.filters; ++filter) {
+      for (std::int64_t i = 0; i < job.vectors * kernel.lanes; ++i) {
+        const auto [input, place] = places[i / kernel.lanes];
+        double sum = bias[filter];
+        for (int k = 0; k < 5; ++k)
+          sum += weights[filter * 5 + k] * inputs[offsets[k] + input + i % kernel.lanes];
+        expected[filter * kPitch + place + i % kernel.lanes] = activated(job.activation, sum);
+      }
+    }
+    std::vector<float> sums(expected.size(), -99);
+    job.sums = sums.data();
+    kernel.compute(job);
+    const auto near = [](float got, double wanted) {
+      return std::abs(got - wanted) <= 1e-6 * std::abs(wanted);
+    };
+    ASSERT_TRUE(std::ranges::equal(sums, expected, near)) << trial << ", lanes: " << kernel.lanes;
+  }
+}
+
+TEST(MaxPool, TilesGiveWhatThePlainLoopDoes) {
+  ThreadPool pool(1);
+  std::mt19937 random(5);
+  const auto pick = [&](int low, int high) {
+    return std::uniform_int_distribution<std::int64_t>(low, high)(random);
+  };
+  for (int trial = 0; trial < 200; ++trial) {
+    const auto slide = [&] {
+      return Slide{pick(2, 4), pick(1, 3), pick(1, 2), pick(0, 1), pick(0, 1)};
+    };
+    const MaxPool op{{slide(), slide()}};
+    const Graph graph = one_node({1, pick(1, 20), pick(7, 60), pick(7, 60)}, op);
+    const std::vector<float> x = whole_numbers(element_count(graph.shape(0)), random);
+    std::vector<float> plain(element_count(graph.shape(1)));
+    cpu::compute(op, {graph.shape(0), x}, {graph.shape(1), plain}, pool);
+    ASSERT_EQ(run(graph, x), plain) << trial;
+  }
+}
+
+TEST(Sigmoid, TheFastOneIsRightToAMillionthOfItself) {
+  std::vector<float> x{-HUGE_VALF, -1e30F, 1e30F, HUGE_VALF};
+  for (int i = -9000; i <= 9000; ++i) x.push_back(static_cast<float>(i) / 100);
+  const Graph graph = one_node({std::ssize(x)}, Unary{Unary::Kind::sigmoid});
+  const std::vector<float> y = run(graph, x, Arithmetic::fastest);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double exact = 1 / (1 + std::exp(-double{x[i]}));
+    ASSERT_NEAR(y[i], exact, 1e-6 * exact + 1e-34) << x[i];
+  }
+  x.front() = NAN;
+  EXPECT_TRUE(std::isnan(run(graph, x, Arithmetic::fastest).front()));
+}
+
+TEST(Method, IsStableWhereverItLeadsToTheDevice) {
+  Graph graph;
+  const Conv conv{{}, {1, 1, std::vector<float>{2}}};
+  const ValueId far = graph.add_node("far", conv, {graph.add_input("x", {1, 1, 2, 2})});
+  const ValueId near = graph.add_node("near", Relu{}, {far});
+  const ValueId aside = graph.add_node("aside", Relu{}, {near});
+  const ValueId device = graph.add_node("device", Relu{}, {near});
+  graph.nodes.back().placement = Placement::device;
+  graph.outputs = {graph.add_node("after", Add{}, {device, aside})};
+  const std::vector<cpu::Method> methods = cpu::choose_methods(graph);
+  for (std::size_t i = 0; i < methods.size(); ++i) {
+    const Node& node = graph.nodes[i];
+    EXPECT_EQ(methods[i].arithmetic == Arithmetic::fastest, node.name.starts_with('a'))
+        << node.name;
+    EXPECT_EQ(methods[i].result, node.output);
+  }
+}
+
+TEST(Method, AConvolutionAppliesSiluUnlessSomethingElseReadsItsParts) {
+  Graph graph;
+  const Conv conv{{}, {1, 1, std::vector<float>{2}}};
+  const ValueId sums = graph.add_node("sums", conv, {graph.add_input("x", {1, 1, 2, 2})});
+  const ValueId gate = graph.add_node("gate", Unary{Unary::Kind::sigmoid}, {sums});
+  const ValueId silu = graph.add_node("silu", Binary{Binary::Kind::mul}, {gate, sums});
+  graph.outputs = {silu};
+  const std::vector<cpu::Method> methods = cpu::choose_methods(graph);
+  EXPECT_EQ(methods[0].activation.kind, cpu::Activation::Kind::silu);
+  EXPECT_EQ(methods[0].result, silu);
+  EXPECT_FALSE(methods[1].result || methods[2].result);
+  for (const ValueId part : {sums, gate}) {
+    graph.outputs = {silu, part};
+    EXPECT_EQ(cpu::choose_methods(graph)[0].result, sums);
+  }
 }
 
 TEST(Dense, ABatchGivesWhatEachSampleGives) {

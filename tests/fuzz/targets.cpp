@@ -86,7 +86,8 @@ void use(const Network& network) {
   test::run_plan(
       quantised ? graph : test::quantized(graph, samples, quantize::ActivationWidth::narrow),
       kShapes[1], samples);
-  cpu::run_graph(quantised ? quantize::dequantize(graph) : graph, samples.read(0), test::pool());
+  cpu::run_graph(quantised ? quantize::dequantize(graph) : graph, samples.read(0), test::pool(), {},
+                 cpu::Arithmetic::fastest);
 }
 
 void import_and_use(const fs::path& path, import::ImportOptions options = {}) {

@@ -6,6 +6,10 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from .networks import reference
+
+CPU = ("--device", "cpu")
+
 
 def typed(n, array):
     return n.op("Constant", name=f"typed{len(n.nodes)}", value=numpy_helper.from_array(array))
@@ -49,3 +53,10 @@ def trips(ferry, model):
     """How often the network goes to the device."""
     sides = ["host"] + [side for _, side in layers(ferry, model)]
     return sum(pair == ("host", "device") for pair in pairwise(sides))
+
+
+def assert_matches(ferry, model, x, *options, tolerance=1e-4):
+    (expected,) = reference(model, x=x)
+    got = ferry.infer(model, x, *CPU, *options)
+    assert got.shape == expected.shape
+    np.testing.assert_allclose(got, expected, atol=tolerance * abs(expected).max(), rtol=0)

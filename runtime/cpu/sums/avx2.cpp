@@ -1,0 +1,7 @@
+#include "cpu/sums/strips.h"
+
+namespace ferry::cpu {
+
+constinit const SumKernel kAvx2Sums = Strips<8>::kKernel;
+
+}  // namespace ferry::cpu

@@ -1,0 +1,7 @@
+#include "cpu/sums/strips.h"
+
+namespace ferry::cpu {
+
+constinit const SumKernel kAvx512Sums = Strips<16>::kKernel;
+
+}  // namespace ferry::cpu
