@@ -1,20 +1,23 @@
-// What a detector costs one host core, an image, apart from the device's own work. Prints JSON.
+// What a detector costs one host core, an image, beside a card that takes no time. Prints JSON.
 
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
 #include <exception>
+#include <map>
+#include <utility>
 
 #include "api/session.h"
 #include "base/fail.h"
 #include "data/walk.h"
 #include "ferry/detector.h"
 #include "image/decode.h"
+#include "instant_card.h"
 #include "load/setup.h"
 
 namespace {
 
 using namespace ferry;
+using namespace benchmarks;
 using execute::Activity;
 
 /// As a video's decoder or a camera would hand it over.
@@ -34,38 +37,60 @@ struct RgbFrame {
   int height = 0;
 };
 
+/// The bytes that the device gives for a picture.
+std::vector<std::uint8_t> device_output(const std::shared_ptr<detail::Session>& session,
+                                        const Image& image) {
+  const auto bytes = std::make_shared<std::vector<std::uint8_t>>();
+  const execute::Request request{
+      .inputs = {execute::ImageSource{image, &session->picture_input(0)}},
+      .sparse = &session->sparse_outputs.value(),
+      .deliver_sparse = [bytes](const auto& sources, const image::Geometry& /*geometry*/) {
+        bytes->assign(sources.codes.begin(), sources.codes.end());
+      }};
+  auto claims = api::submit(session, {request}, execute::WhenFull::wait);
+  return api::future_of(std::move(claims.front()), bytes).get();
+}
+
 void measure(const std::string& model, const std::filesystem::path& folder) {
   const Options options{.device = "emu", .threads = 1};
-  const auto session = api::open_session(model, options, {}, load::open_setup(options));
+  const auto emulated = api::open_session(model, options, {}, load::open_setup(options));
+  const auto card = std::make_shared<InstantCard>();
+  const auto session = api::open_session(model, {}, {}, setup_on(card, 1));
   const Detector detector{api::model_of(session)};
 
-  // The emulator runs between the stages, so each starts with cold caches, as after a card's DMA.
-  constexpr int kRounds = 3;
-  double letterbox = 0;
-  double pack = 0;
-  double boxes = 0;
   const std::vector<std::filesystem::path> files = data::list_images(folder);
+  std::map<std::string, double> means;
   for (const std::filesystem::path& file : files) {
-    const RgbFrame frame(file);
-    std::array<double, execute::kActivityNames.size()> least{};
-    least.fill(HUGE_VAL);
-    for (int round = 0; round < kRounds; ++round) {
-      static_cast<void>(detector.detect(Frame{frame.pixels, frame.width, frame.height}));
+    const RgbFrame rgb(file);
+    const Frame frame{rgb.pixels, rgb.width, rgb.height};
+    card->output = device_output(emulated, frame);
+    std::map<std::string, std::vector<double>> figures;
+    for (int round = 0; round < 3; ++round) {
+      std::size_t boxes = 0;
+      card->copy_ms = 0;
+      const double whole = cpu_milliseconds([&] { boxes = detector.detect(frame).size(); });
       const execute::Totals totals = session->executor.timeline().take_totals();
-      for (std::size_t i = 0; i < least.size(); ++i) {
-        least[i] =
-            std::min(least[i], std::chrono::duration<double, std::milli>(totals.time[i]).count());
-      }
+      const auto time_of = [&](Activity activity) {
+        const auto time = totals.time[static_cast<std::size_t>(activity)];
+        return std::chrono::duration<double, std::milli>(time).count();
+      };
+      figures["boxes"].push_back(static_cast<double>(boxes));
+      figures["whole_ms"].push_back(whole - card->copy_ms);
+      figures["letterbox_ms"].push_back(time_of(Activity::decode));
+      figures["pack_ms"].push_back(time_of(Activity::pack));
+      figures["boxes_ms"].push_back(time_of(Activity::unpack) + time_of(Activity::host) +
+                                    time_of(Activity::deliver));
     }
-    const auto share = [&](Activity activity) {
-      return least[static_cast<std::size_t>(activity)] / static_cast<double>(files.size());
-    };
-    letterbox += share(Activity::decode);
-    pack += share(Activity::pack);
-    boxes += share(Activity::unpack) + share(Activity::host) + share(Activity::deliver);
+    for (auto& [name, rounds] : figures) {
+      std::ranges::sort(rounds);
+      means[name] += rounds[1] / static_cast<double>(files.size());
+    }
   }
-  fmt::print("{{\"letterbox_ms\": {}, \"pack_ms\": {}, \"boxes_ms\": {}}}\n", letterbox, pack,
-             boxes);
+  const char* before = "{";
+  for (const auto& [name, mean] : means) {
+    fmt::print(R"({}"{}": {})", std::exchange(before, ", "), name, mean);
+  }
+  fmt::print("}}\n");
 }
 
 }  // namespace

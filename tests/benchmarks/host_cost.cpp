@@ -3,107 +3,29 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
-#include <ctime>
-#include <deque>
 #include <exception>
 
 #include "api/session.h"
 #include "base/fail.h"
 #include "cpu/blas.h"
 #include "data/walk.h"
-#include "device/open_card.h"
 #include "ferry/classifier.h"
-#include "isa/program.h"
+#include "instant_card.h"
 
 namespace {
 
 using namespace ferry;
-namespace backend = device::backend;
+using namespace benchmarks;
 
-/// A card's DMA engine moves the bytes, so a transfer takes none of the host's time.
-struct InstantMemory : backend::Memory {
-  explicit InstantMemory(std::int64_t size) : bytes(size) {}
-  std::span<std::uint8_t> host() override { return bytes; }
-  void upload(std::int64_t /*bytes*/) override {}
-  void download(std::int64_t /*bytes*/) override {}
-
-  std::vector<std::uint8_t> bytes;
-};
-
-struct InstantCard : backend::Card {
-  explicit InstantCard(const isa::EngineShape& executor) : shape(executor) {}
-
-  std::unique_ptr<backend::Memory> allocate(int /*bank*/, std::int64_t bytes,
-                                            backend::Sides /*sides*/) override {
-    return std::make_unique<InstantMemory>(bytes);
-  }
-
-  backend::Outcome run(int /*unit*/, const backend::Launch& launch,
-                       const std::atomic<bool>& /*give_up*/) override {
-    isa::encode(isa::Status{launch[isa::Argument::job].scalar, isa::kVersion, shape},
-                launch[isa::Argument::status].buffer->host());
-    return backend::Outcome::done;
-  }
-
-  isa::EngineShape shape;
-};
-
-std::shared_ptr<detail::Session> open_on_instant_card(const Options& options, int threads = 1) {
-  const overlay::Overlay overlay = overlay::find("");
-  const auto card = std::make_shared<InstantCard>(overlay.shapes.front());
-  return api::open_session(
-      "resnet50", options, {},
-      {.pool = std::make_shared<ThreadPool>(threads),
-       .device = device::Device("xrt", "",
-                                {std::make_shared<device::OpenCard>(card, overlay, "instant")})});
-}
-
-/// Of all threads, so that the queues' share counts.
-template <class Work>
-double cpu_milliseconds(const Work& work) {
-  const std::clock_t start = std::clock();
-  work();
-  return 1e3 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+std::shared_ptr<detail::Session> open_on_instant_card(const Options& options) {
+  return api::open_session("resnet50", options, {}, setup_on(std::make_shared<InstantCard>(), 1));
 }
 
 std::int64_t page_faults() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return usage.ru_minflt;
-}
-
-struct Flow {
-  double images_per_second = 0;
-  double cpu_ms = 0;  // An image.
-};
-
-/// Float tensors to logits on two threads, from a client that makes a tensor for each request.
-Flow tensor_flow() {
-  const auto session = open_on_instant_card({}, 2);
-  const Model model = api::model_of(session);
-  const Shape& shape = model.inputs().front().shape;
-  const Tensor tensor{shape, std::vector<float>(element_count(shape), 0.5F)};
-  const execute::Concurrency concurrency = session->executor.concurrency();
-  const auto send = [&](int count) {
-    std::deque<Future<std::vector<Tensor>>> futures;
-    for (int i = 0; i < count; ++i) {
-      std::vector<Input> inputs;
-      inputs.emplace_back(tensor);
-      futures.push_back(model.submit(std::move(inputs)));
-      if (std::ssize(futures) <= 2 * concurrency.batch * concurrency.workers) continue;
-      futures.front().get();
-      futures.pop_front();
-    }
-    for (auto& future : futures) future.get();
-  };
-  constexpr int kImages = 3000;
-  send(kImages / 10);
-  const auto start = std::chrono::steady_clock::now();
-  const double cpu = cpu_milliseconds([&] { send(kImages); });
-  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-  return {kImages / taken.count(), cpu / kImages};
 }
 
 void measure(const std::filesystem::path& folder) {
@@ -151,12 +73,9 @@ void measure(const std::filesystem::path& folder) {
     }
   });
 
-  const Flow flow = tensor_flow();
-  fmt::print(R"({{"decode_ms": {}, "rest_ms": {}, "blas_ms": {}, "page_faults": {}, "batch": {}, )"
-             R"("tensors_per_second": {}, "tensor_ms": {}}})"
+  fmt::print(R"({{"decode_ms": {}, "rest_ms": {}, "blas_ms": {}, "page_faults": {}, "batch": {}}})"
              "\n",
-             decode / count, rest, blas / static_cast<double>(kCalls * batch), faults, batch,
-             flow.images_per_second, flow.cpu_ms);
+             decode / count, rest, blas / static_cast<double>(kCalls * batch), faults, batch);
 }
 
 }  // namespace
