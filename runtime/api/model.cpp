@@ -65,7 +65,7 @@ std::optional<Future<Tensors>> start(const std::shared_ptr<detail::Session>& ses
   const auto results = allocate_outputs(*session, request.samples);
   request.deliver = [results](std::int64_t sample, execute::Outputs outputs) {
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      std::ranges::copy(outputs[i], (*results)[i].values.begin() + sample * std::ssize(outputs[i]));
+      std::ranges::copy(outputs[i], (*results)[i].values.data() + sample * std::ssize(outputs[i]));
     }
   };
   auto claims = api::submit(session, {std::move(request)}, when_full);

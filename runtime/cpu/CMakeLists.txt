@@ -2,8 +2,9 @@ include(${PROJECT_SOURCE_DIR}/cmake/PrivateOpenBlas.cmake)
 
 ferry_component(cpu USES base graph)
 ferry_private_openblas(ferry_cpu)
-# A loop that chooses between floats is vectorised only if they cannot trap.
-target_compile_options(ferry_cpu PRIVATE -ftree-vectorize -fno-trapping-math)
+# A loop that chooses between floats is vectorised only if they cannot trap, and one that takes
+# square roots only if it need not set errno. Neither flag changes a result.
+target_compile_options(ferry_cpu PRIVATE -ftree-vectorize -fno-trapping-math -fno-math-errno)
 
 # One file an instruction set. No stored model's device input comes from them, so they may fuse
 # multiply-adds.

@@ -74,6 +74,7 @@ void compute(const ArgMax& op, In x, Out y);
 void compute(const TopK& op, In x, Out y);
 void compute(const CumSum& op, In x, Out y);
 void compute(const Softmax& op, In x, Out y);
+void approximate(const Softmax& op, In x, Out y);
 void compute(const LogSoftmax& op, In x, Out y);
 void compute(const Lrn& op, In x, Out y);
 

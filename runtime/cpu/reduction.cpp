@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/wide_vectors.h"
+#include "cpu/exponential.h"
 #include "cpu/kernels.h"
 #include "graph/broadcast.h"
 #include "graph/shapes.h"
@@ -36,6 +37,12 @@ void for_each_fibre(const Shape& shape, std::int64_t axis, Visit visit) {
   }
 }
 
+float peak_of(In x, const Fibre& fibre) {
+  float peak = x.elements[fibre[0]];
+  for (std::int64_t i = 1; i < fibre.size; ++i) peak = std::max(peak, x.elements[fibre[i]]);
+  return peak;
+}
+
 struct Exponentials {
   float peak = 0;
   double sum = 0;
@@ -43,10 +50,7 @@ struct Exponentials {
 
 /// Writes exp(x - peak) along a fibre. With the largest element as the peak, none overflows.
 Exponentials exponentiate(In x, Out y, const Fibre& fibre) {
-  Exponentials result{x.elements[fibre[0]]};
-  for (std::int64_t i = 1; i < fibre.size; ++i) {
-    result.peak = std::max(result.peak, x.elements[fibre[i]]);
-  }
+  Exponentials result{peak_of(x, fibre)};
   for (std::int64_t i = 0; i < fibre.size; ++i) {
     result.sum += y.elements[fibre[i]] = std::exp(x.elements[fibre[i]] - result.peak);
   }
@@ -169,6 +173,24 @@ void compute(const CumSum& op, In x, Out y) {
 void compute(const Softmax& op, In x, Out y) {
   for_each_fibre(x.shape, op.axis, [&](const Fibre& fibre) {
     const auto share = static_cast<float>(1 / exponentiate(x, y, fibre).sum);
+    for (std::int64_t i = 0; i < fibre.size; ++i) y.elements[fibre[i]] *= share;
+  });
+}
+
+void approximate(const Softmax& op, In x, Out y) {
+  // Rows may be too short for vectors, so all of the exponentials are taken in one pass.
+  for_each_fibre(x.shape, op.axis, [&](const Fibre& fibre) {
+    const float peak = peak_of(x, fibre);
+    for (std::int64_t i = 0; i < fibre.size; ++i)
+      y.elements[fibre[i]] = x.elements[fibre[i]] - peak;
+  });
+  with_wide_vectors([&] {
+    for (float& element : y.elements) element = exp_of_negative<float, std::uint32_t>(element);
+  });
+  for_each_fibre(x.shape, op.axis, [&](const Fibre& fibre) {
+    double sum = 0;
+    for (std::int64_t i = 0; i < fibre.size; ++i) sum += y.elements[fibre[i]];
+    const auto share = static_cast<float>(1 / sum);
     for (std::int64_t i = 0; i < fibre.size; ++i) y.elements[fibre[i]] *= share;
   });
 }

@@ -108,8 +108,16 @@ struct Call {
   void operator()(const Softmax& op) const {
     const bool by_rows =
         graph.edition >= Edition::second && has_many_long_rows(op, graph.shape(node.output));
+    // One row, such as a classifier's, has little to gain, and keeps its smallest scores this way.
+    const Shape& shape = graph.shape(node.output);
+    const bool at_once =
+        method.arithmetic == Arithmetic::fastest && element_count(shape) > shape[op.axis];
     for (std::int64_t i = 0; i < batch; ++i) {
-      by_rows ? compute_by_rows(op, in(0, i), out(i), pool) : compute(op, in(0, i), out(i));
+      if (by_rows) {
+        compute_by_rows(op, in(0, i), out(i), pool);
+      } else {
+        at_once ? approximate(op, in(0, i), out(i)) : compute(op, in(0, i), out(i));
+      }
     }
   }
 

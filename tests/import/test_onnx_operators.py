@@ -320,8 +320,8 @@ def test_what_is_spelled_out_becomes_the_plain_operator(ferry, tmp_path, plain, 
     assert [op for op, _ in layers(ferry, model, "--device", "cpu")] == ["Conv", *plain.split()]
 
 
-@pytest.mark.parametrize("length", [64, 67])
-def test_a_softmax_of_many_long_rows(ferry, tmp_path, length):
+@pytest.mark.parametrize("length", [8, 64, 67])
+def test_a_softmax_of_many_rows(ferry, tmp_path, length):
     n = Network()
     model = n.save(tmp_path / "m.onnx", n.op("Softmax", n.input(70, length)))
     x = noise(0, 1, 70, length) * np.geomspace(0.01, 20, 70, dtype=np.float32)[:, None]
