@@ -16,9 +16,10 @@ using namespace benchmarks;
 using Clock = std::chrono::steady_clock;
 
 /// The client makes a tensor for each request, and takes all of its outputs.
-void measure(const std::string& name) {
-  const auto session =
-      api::open_session(name, {}, {}, setup_on(std::make_shared<InstantCard>(), 2));
+void measure(const std::string& name, std::int64_t batch) {
+  execute::Setup setup = setup_on(std::make_shared<InstantCard>(), 2);
+  setup.batch = batch;
+  const auto session = api::open_session(name, {}, {}, std::move(setup));
   const Model model = api::model_of(session);
   const Shape& shape = model.inputs().front().shape;
   const Tensor tensor{shape, std::vector<float>(element_count(shape), 0.5F)};
@@ -50,8 +51,8 @@ void measure(const std::string& name) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 2) fail(ErrorCode::invalid_argument, "usage: tensor_cost MODEL");
-  measure(argv[1]);
+  if (argc != 2 && argc != 3) fail(ErrorCode::invalid_argument, "usage: tensor_cost MODEL [BATCH]");
+  measure(argv[1], argc == 3 ? std::stoi(argv[2]) : 0);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;
