@@ -14,13 +14,14 @@ namespace {
 /// Assumed of PCIe 3.0 x16, for uploads and downloads together: three quarters of one way's peak.
 constexpr double kPcieBytesPerSecond = 12e9;
 
-// Rough estimates of a core's time. docs/performance.md has the host's measured share.
-constexpr double kSecondsPerCrossingByte = 0.2e-9;
-constexpr double kSecondsPerHostValue = 2e-9;
-constexpr double kSecondsPerHostProduct = 0.04e-9;
-constexpr double kSecondsPerDenseWeight = 0.4e-9;  // Read once a batch.
-constexpr double kSecondsPerJob = 50e-6;
-constexpr double kSecondsPerJpeg = 1.9e-3;
+// A core's time, fitted to tests/benchmarks' tensor_cost and detection_cost on a Zen 3.
+constexpr double kSecondsPerInputValue = 1.6e-9;  // Copied, checked and encoded.
+constexpr double kSecondsPerCrossingByte = 0.17e-9;
+constexpr double kSecondsPerHostValue = 1.7e-9;
+constexpr double kSecondsPerHostProduct = 0.021e-9;
+constexpr double kSecondsPerDenseWeight = 0.06e-9;  // Read once a batch.
+constexpr double kSecondsPerJpeg = 1.9e-3;          // From host_cost.
+constexpr double kSecondsPerJob = 50e-6;            // Assumed, since it is mostly the driver's.
 
 /// Units that share a bank are taken to share its time equally.
 cycles::Memory memory_seen_by(const overlay::Unit& unit, const overlay::Overlay& overlay, int mhz) {
@@ -63,6 +64,10 @@ void add_host_and_pcie(const compile::Plan& plan, double batch, bool sparse,
       if (sparse && outputs.in_tail(graph.nodes[node].output)) continue;
       projection.host_seconds += host_seconds_of(graph, graph.nodes[node], batch);
     }
+  }
+  for (const ValueId input : graph.inputs) {
+    const auto values = static_cast<double>(element_count(graph.shape(input)));
+    projection.host_seconds += values * kSecondsPerInputValue;
   }
   const auto bytes = static_cast<double>(projection.pcie_bytes_per_image);
   projection.host_seconds += bytes * kSecondsPerCrossingByte;
