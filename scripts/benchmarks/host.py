@@ -27,6 +27,7 @@ def host_cost(folder: Path, rounds: int) -> str:
     torch.set_num_threads(1)
     runs = [
         json.loads(run(ROOT / "build/bin/host_cost", folder).output)
+        | json.loads(run(ROOT / "build/bin/tensor_cost", "resnet50").output)
         | {"pillow_ms": pillow_milliseconds(photos_in(folder))}
         for _ in range(rounds)
     ]
@@ -53,10 +54,17 @@ def host_cost(folder: Path, rounds: int) -> str:
             ],
         ]
     )
-    rate, tensor = (median(it[key] for it in runs) for key in ("tensors_per_second", "tensor_ms"))
+    rate, tensor = (median(it[key] for it in runs) for key in ("images_per_second", "cpu_ms"))
+    plan = json.loads(
+        ferry("inspect", "resnet50", "--batch", int(batch), "--format", "json").output
+    )
+    estimate = (
+        1000 * plan["projected"]["host_threads"] / plan["projected"]["host_images_per_second"]
+    )
     return (
-        f"{costs}\n\nOn two cores, float tensors become logits at **{rate:,.0f}** images/s, "
-        f"for {tensor:.2f} ms of CPU time each, the client's copy included.\n"
+        f"{costs}\n\nOn two cores, float tensors become ResNet-50's logits at **{rate:,.0f}** "
+        f"images/s. Each takes {tensor:.2f} ms of CPU time,\nthe client's copy included, and "
+        f"`ferry inspect` estimates {estimate:.2f}.\n"
         f"Once warm, an image causes {faults:.2f} page faults: tensor memory is reused."
     )
 
