@@ -39,7 +39,7 @@ std::span<std::uint8_t> region(const backend::Launch& launch, Argument buffer, s
 class EmulatedCard final : public backend::Card {
  public:
   EmulatedCard(const overlay::Overlay& overlay, std::shared_ptr<ThreadPool> pool)
-      : units_(overlay.units), pool_(std::move(pool)), cores_(overlay.units.size()) {}
+      : units_(overlay.units), pool_(std::move(pool)) {}
 
   std::unique_ptr<backend::Memory> allocate(int /*bank*/, std::int64_t bytes,
                                             backend::Sides sides) override {
@@ -79,13 +79,14 @@ class EmulatedCard final : public backend::Card {
                        const std::atomic<bool>& /*give_up*/) override {
     const isa::EngineShape& shape = units_[unit].shape;
     if (const auto& translation = sealed(launch, Argument::program).translation) {
-      std::optional<emulator::Core>& core = cores_[unit];
-      if (!core) core.emplace(shape);  // A unit that is never used costs no memory.
+      std::unique_ptr<emulator::Core> core = take_core();
       const isa::Regions regions{
           region(launch, Argument::input, launch[Argument::input_bytes].scalar),
           region(launch, Argument::output, launch[Argument::output_bytes].scalar),
           region(launch, Argument::scratch, launch[Argument::scratch_bytes].scalar)};
       core->run(*translation, regions, *pool_);
+      const std::lock_guard lock(mutex_);
+      idle_cores_.push_back(std::move(core));
     }
     isa::encode(isa::Status{launch[Argument::job].scalar, isa::kVersion, shape},
                 region(launch, Argument::status, isa::Status::kBytes));
@@ -93,6 +94,15 @@ class EmulatedCard final : public backend::Card {
   }
 
  private:
+  /// Units share them, so that there are only as many as jobs that run at once.
+  std::unique_ptr<emulator::Core> take_core() {
+    const std::lock_guard lock(mutex_);
+    if (idle_cores_.empty()) return std::make_unique<emulator::Core>();
+    std::unique_ptr<emulator::Core> core = std::move(idle_cores_.back());
+    idle_cores_.pop_back();
+    return core;
+  }
+
   std::shared_ptr<emulator::Weights> weights_of(Sealed& constants, const isa::EngineShape& shape) {
     const std::lock_guard lock(mutex_);
     if (!constants.weights || constants.shape != shape) {
@@ -104,8 +114,8 @@ class EmulatedCard final : public backend::Card {
 
   const std::vector<overlay::Unit> units_;
   const std::shared_ptr<ThreadPool> pool_;
-  std::vector<std::optional<emulator::Core>> cores_;  // Each is used by its unit's thread alone.
   std::mutex mutex_;
+  std::vector<std::unique_ptr<emulator::Core>> idle_cores_;
   std::vector<std::weak_ptr<Sealed>> sealed_;
 };
 

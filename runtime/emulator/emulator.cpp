@@ -92,7 +92,6 @@ Translation::Translation(const isa::Program& program, std::shared_ptr<Weights> w
 Translation::~Translation() = default;
 
 struct Core::Memory {
-  isa::EngineShape shape;
   Pages arena;
   std::vector<std::uint8_t> earlier_output;
   std::vector<const std::uint8_t*> maps;
@@ -110,10 +109,7 @@ struct Core::Memory {
   }
 };
 
-Core::Core(const isa::EngineShape& shape) : memory_(std::make_unique<Memory>()) {
-  isa::check_shape(shape);
-  memory_->shape = shape;
-}
+Core::Core() : memory_(std::make_unique<Memory>()) {}
 
 Core::~Core() = default;
 
@@ -121,9 +117,6 @@ void Core::run(const Translation& translation, const isa::Regions& regions, Thre
   const Plan& plan = translation.steps_->plan;
   const isa::RegionSizes& sizes = translation.steps_->sizes;
   const Weights::Cache& weights = *translation.steps_->weights->cache_;
-  if (weights.shape != memory_->shape) {
-    fail(ErrorCode::invalid_argument, "the program was translated for an engine of another shape");
-  }
   for (const isa::Region region : {isa::Region::input, isa::Region::output, isa::Region::scratch}) {
     if (std::ssize(regions.readable(region)) >= sizes.of(region)) continue;
     fail(ErrorCode::invalid_argument, "the program needs {} bytes of {}, and has {}",

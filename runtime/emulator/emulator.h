@@ -49,10 +49,10 @@ class Translation {
   std::unique_ptr<Steps> steps_;
 };
 
-/// One compute unit, with the memory for a job's maps. It runs one job at a time.
+/// The memory for a job's maps. It runs one job at a time.
 class Core {
  public:
-  explicit Core(const isa::EngineShape& shape);
+  Core();
   ~Core();
 
   /// Throws, before it touches anything, if a region is smaller than the program was verified for.

@@ -3,17 +3,14 @@
 import argparse
 import os
 import re
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from . import accuracy, detection, host, models, replacing, server, speed, video
-from .commands import CORES, DOCS, ROOT, ferry, peak_megabytes, publish
-
-OTHER_NETWORKS = {
-    "squeezenet1_1": "SqueezeNet",
-    "googlenet": "GoogLeNet",
-    "mobilenet_v2": "MobileNetV2",
-}
+from . import accuracy, detection, host, models, profile, replacing, server, speed, video
+from .commands import CORES, DOCS, ROOT, peak_megabytes, publish
+from .networks import NETWORKS, RESNET50, Prepared
+from .peers import PEERS
 
 
 def machine() -> str:
@@ -25,25 +22,19 @@ def machine() -> str:
     )
 
 
-def measure_speed(photos: Path, work: Path, rounds: int) -> None:
-    resnet = models.prepare("resnet50", photos, work)
-    rows = speed.network_rows("ResNet-50", "resnet50", resnet, rounds)
-    rows += speed.command_rows(resnet, photos, rounds)
-    for name, title in OTHER_NETWORKS.items():
-        files = models.prepare(name, photos, work)
-        model = work / f"{name}.ferry"
-        ferry(
-            "compile",
-            files.float_onnx,
-            "-o",
-            model,
-            "--calibrate",
-            photos,
-            "--preprocess",
-            "torchvision",
-        )
-        rows += speed.network_rows(title, model, files, rounds)
-    speed.draw_chart(rows, DOCS / "speed.svg")
+def measure_speed(prepared: list[Prepared], rounds: int) -> None:
+    results = speed.measure(prepared, list(PEERS), rounds)
+    speed.draw_chart(results, DOCS / "speed.svg")
+    text = speed.speed_table(results)
+    if speed.has_more_than_avx2():
+        with speed.held_to_avx2() as peers:
+            held = speed.speed_table(speed.measure(prepared, peers, rounds))
+        text += f"\n\nWith Ferry and OpenVINO held to AVX2:\n\n{held}"
+    publish("performance.md", "speed", f"{text}\n\n{machine()}")
+
+
+def measure_commands(resnet: Prepared, photos: Path, rounds: int) -> None:
+    text = speed.command_table(resnet.files, photos, rounds)
     one, folder = (
         peak_megabytes("classify", "--device", "emu", path)
         for path in (models.photos_in(photos)[0], photos)
@@ -51,11 +42,14 @@ def measure_speed(photos: Path, work: Path, rounds: int) -> None:
     memory = (
         f"Peak memory of `classify`: {one:.0f} MB for one photo, {folder:.0f} MB for the folder."
     )
-    publish("performance.md", "speed", f"{speed.speed_table(rows)}\n\n{memory}\n\n{machine()}")
+    publish("performance.md", "commands", f"{text}\n\n{memory}")
 
 
 def measure_accuracy(data: Path, work: Path) -> None:
-    resnet = models.prepare("resnet50", data / "photos/calibration", work)
+    photos = data / "photos/calibration"
+    # Here the peers' calibration matters, so they get all the photos, as Ferry does.
+    source = models.export("resnet50", photos, work / "accuracy")
+    resnet = models.prepare(source, models.batches(photos))
     text = accuracy.accuracy_table(
         resnet, data / "photos/validation", data / "photos/validation.txt"
     )
@@ -65,7 +59,19 @@ def measure_accuracy(data: Path, work: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument(
-        "--only", choices=["speed", "host", "video", "server", "replacing", "accuracy", "detection"]
+        "--only",
+        choices=[
+            "speed",
+            "profile",
+            "commands",
+            "float",
+            "host",
+            "video",
+            "server",
+            "replacing",
+            "accuracy",
+            "detection",
+        ],
     )
     parser.add_argument("--rounds", type=int, default=5, help="runs of each runtime (default 5)")
     parser.add_argument(
@@ -77,8 +83,16 @@ def main() -> None:
         parser.error(f"{data} has no photos/: set FERRY_TEST_DATA to the test data set")
 
     photos = data / "photos/calibration"
+    prepared = cache(lambda: [it.prepare(data, arguments.work) for it in NETWORKS])
     if arguments.only in (None, "speed"):
-        measure_speed(photos, arguments.work, arguments.rounds)
+        measure_speed(prepared(), arguments.rounds)
+    if arguments.only in (None, "profile"):
+        publish("performance.md", "profile", profile.profile_table(prepared(), arguments.work))
+    if arguments.only in (None, "commands"):
+        measure_commands(RESNET50.prepare(data, arguments.work), photos, arguments.rounds)
+    if arguments.only in (None, "float"):
+        distinct = [it for it in prepared() if not it.network.on_noise]
+        publish("performance.md", "float", speed.float_table(distinct, arguments.rounds))
     if arguments.only in (None, "host"):
         publish("performance.md", "host", host.host_cost(photos, arguments.rounds))
         publish("performance.md", "growth", host.growth(photos, arguments.work))

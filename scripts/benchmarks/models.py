@@ -1,7 +1,8 @@
 """Exports networks to ONNX, and quantises them with each peer's own static quantiser."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 Batch = NDArray[np.float32]
-RESNET50 = "resnet50.a1_in1k"
+TRAINED = {
+    "resnet50": "resnet50.a1_in1k",
+    "mobilenetv2_100": "mobilenetv2_100.ra_in1k",
+    "mobilenetv3_large_100": "mobilenetv3_large_100.ra_in1k",
+    "efficientnet_b0": "efficientnet_b0.ra_in1k",
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ def photos_in(folder: Path) -> list[Path]:
 
 
 def timm_transform() -> Callable[[Image.Image], torch.Tensor]:
-    config = timm.data.resolve_data_config(timm.get_pretrained_cfg(RESNET50).to_dict())
+    config = timm.data.resolve_data_config(timm.get_pretrained_cfg(TRAINED["resnet50"]).to_dict())
     transform: Callable[[Image.Image], torch.Tensor] = timm.data.create_transform(**config)
     return transform
 
@@ -42,31 +48,34 @@ def batches(folder: Path) -> Iterator[Batch]:
 
 
 def network(name: str, calibration: Path) -> torch.nn.Module:
-    """ResNet-50 is the trained one. The others are only timed, and have seeded random weights."""
-    if name == "resnet50":
-        return timm.create_model(RESNET50, pretrained=True).eval()
+    """timm's trained one, or else torchvision's with seeded random weights."""
+    if name in TRAINED:
+        return timm.create_model(TRAINED[name], pretrained=True).eval()
     torch.manual_seed(0)
     options = {"aux_logits": False, "init_weights": True} if name == "googlenet" else {}
-    model = torchvision.models.get_model(name, **options)
+    model = torchvision.models.get_model(name.removesuffix("_random"), **options)
     # Batch norms that have seen data keep the activations in a trained network's range.
     for module in model.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1.0
     with torch.no_grad():
-        model(torch.from_numpy(np.concatenate(list(batches(calibration))[:32])))
+        model(torch.from_numpy(np.concatenate(list(islice(batches(calibration), 32)))))
     return model.eval()
 
 
-def quantize_for_onnxruntime(files: Files, calibration: Path) -> None:
+def quantize_for_onnxruntime(files: Files, samples: list[Batch]) -> None:
+    import onnx
     from onnxruntime import quantization
+
+    name = onnx.load(files.float_onnx).graph.input[0].name
 
     class Reader:
         def __init__(self) -> None:
-            self.remaining = batches(calibration)
+            self.remaining = iter(samples)
 
         def get_next(self) -> dict[str, Batch] | None:
             batch = next(self.remaining, None)
-            return None if batch is None else {"input": batch}
+            return None if batch is None else {name: batch}
 
     # Unsigned activations and signed weights are its fastest form on x86-64.
     quantization.quantize_static(
@@ -79,11 +88,10 @@ def quantize_for_onnxruntime(files: Files, calibration: Path) -> None:
     )
 
 
-def quantize_for_openvino(files: Files, calibration: Path) -> None:
+def quantize_for_openvino(files: Files, samples: list[Batch]) -> None:
     import nncf
     import openvino
 
-    samples = list(batches(calibration))
     model = nncf.quantize(
         openvino.Core().read_model(files.float_onnx),
         nncf.Dataset(samples),
@@ -107,12 +115,11 @@ def export(name: str, calibration: Path, folder: Path) -> Path:
     return path
 
 
-def prepare(name: str, calibration: Path, folder: Path) -> Files:
-    """Makes whichever files are not yet in `folder`."""
-    source = export(name, calibration, folder)
+def prepare(source: Path, calibration: Iterable[Batch]) -> Files:
+    """Makes whichever files are not yet beside `source`."""
     files = Files(source, source.with_suffix(".int8.onnx"), source.with_suffix(".xml"))
-    if not files.onnxruntime.exists():
-        quantize_for_onnxruntime(files, calibration)
-    if not files.openvino.exists():
-        quantize_for_openvino(files, calibration)
+    if not (files.onnxruntime.exists() and files.openvino.exists()):
+        samples = list(calibration)
+        quantize_for_onnxruntime(files, samples)
+        quantize_for_openvino(files, samples)
     return files

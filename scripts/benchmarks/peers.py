@@ -30,7 +30,8 @@ def open_runs(peer: str, model: Path, threads: int, streams: int, exact: bool = 
         if exact:
             options.add_session_config_entry("session.x64quantprecision", "1")
         session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        return [lambda batch: session.run(None, {"input": batch})[0]] * streams
+        name = session.get_inputs()[0].name
+        return [lambda batch: session.run(None, {name: batch})[0]] * streams
 
     import openvino
 
@@ -45,32 +46,34 @@ def open_runs(peer: str, model: Path, threads: int, streams: int, exact: bool = 
     return [new_run() for _ in range(streams)]
 
 
-def times_of(run: Run, seconds: float) -> list[float]:
-    batch = np.random.default_rng(0).standard_normal((1, 3, 224, 224), np.float32)
+def times_of(run: Run, samples: Batch, seconds: float) -> list[float]:
     times: list[float] = []
     end = time.perf_counter() + seconds
     while (start := time.perf_counter()) < end:
-        run(batch)
+        run(samples[len(times) % len(samples)][None])
         times.append(time.perf_counter() - start)
     return times
 
 
-def rate(runs: list[Run], seconds: float) -> float:
+def rate(runs: list[Run], samples: Batch, seconds: float) -> float:
     with ThreadPoolExecutor(len(runs)) as pool:
-        return sum(len(it) / sum(it) for it in pool.map(lambda run: times_of(run, seconds), runs))
+        streams = pool.map(lambda run: times_of(run, samples, seconds), runs)
+        return sum(len(it) / sum(it) for it in streams)
 
 
-def steady_state(peer: str, model: Path, threads: int, seconds: float) -> dict[str, float]:
+def steady_state(
+    peer: str, model: Path, threads: int, samples: Batch, seconds: float
+) -> dict[str, float]:
     """Throughput is the better of one request on all cores, and one on each."""
     [run] = open_runs(peer, model, threads, 1)
-    times_of(run, 0.2)
-    times = times_of(run, seconds / 2)
+    times_of(run, samples, seconds / 10)
+    times = times_of(run, samples, seconds / 2)
     best = len(times) / sum(times)
     if threads > 1:
         del run
         runs = open_runs(peer, model, threads, threads)
-        rate(runs, 0.2)
-        best = max(best, rate(runs, seconds / 2))
+        rate(runs, samples, seconds / 10)
+        best = max(best, rate(runs, samples, seconds / 2))
     return {"latency_ms": 1000 * statistics.median(times), "images_per_second": best}
 
 
@@ -119,11 +122,12 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("--threads", type=int, required=True)
     task = parser.add_mutually_exclusive_group()
-    task.add_argument("--seconds", type=float, help="measure latency and throughput")
+    task.add_argument("--samples", type=Path, help="measure latency and throughput on this .npy")
     task.add_argument("--folder", type=Path, help="label these photos")
+    parser.add_argument("--seconds", type=float, default=2)
     it = parser.parse_args()
-    if it.seconds:
-        result = steady_state(it.peer, it.model, it.threads, it.seconds)
+    if it.samples:
+        result = steady_state(it.peer, it.model, it.threads, np.load(it.samples), it.seconds)
     elif it.folder:
         result = label_folder(it.peer, it.model, it.threads, it.folder)
     else:

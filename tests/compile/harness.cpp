@@ -42,7 +42,7 @@ void run_stage(const compile::Plan& plan, const compile::DeviceStage& stage,
   }
   const emulator::Translation translation(
       program, std::make_shared<emulator::Weights>(plan.shape, constants), pool());
-  emulator::Core(plan.shape).run(translation, {input, output, scratch}, pool());
+  emulator::Core().run(translation, {input, output, scratch}, pool());
   for (std::size_t image = 0; image < images.size(); ++image) {
     for (const compile::BoundaryLayout& boundary : stage.outputs) {
       images[image][boundary.value].resize(element_count(boundary.shape));

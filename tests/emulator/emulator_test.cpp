@@ -18,7 +18,7 @@ std::vector<std::uint8_t> emulate(const RandomJob& job, const EngineShape& shape
       job.program, std::make_shared<emulator::Weights>(shape, job.constants, kernels), pool);
   std::vector<std::uint8_t> output(job.program.sizes.output, 0x5a);
   std::vector<std::uint8_t> scratch(job.program.sizes.scratch);
-  emulator::Core(shape).run(translation, {job.input, output, scratch}, pool);
+  emulator::Core().run(translation, {job.input, output, scratch}, pool);
   return output;
 }
 
@@ -210,7 +210,7 @@ TEST(Emulator, ReadsTheOutputAsItWasAndLeavesWhatIsNotStored) {
   ThreadPool pool(1);
   std::vector<std::uint8_t> output = words({1, 2, 3});
   const auto weights = std::make_shared<emulator::Weights>(shape, std::span<const std::uint8_t>());
-  emulator::Core(shape).run({swap, weights, pool}, {{}, output, {}}, pool);
+  emulator::Core().run({swap, weights, pool}, {{}, output, {}}, pool);
   EXPECT_EQ(output, words({3, 2, 1}));
 }
 

@@ -236,7 +236,7 @@ void read_program(std::string_view input) {
   Bytes output(size(2)), scratch(size(3));
   ThreadPool& pool = test::pool();
   const auto weights = std::make_shared<emulator::Weights>(shape, constants);
-  emulator::Core(shape).run({program, weights, pool}, {codes, output, scratch}, pool);
+  emulator::Core().run({program, weights, pool}, {codes, output, scratch}, pool);
   if (products > 1e5) return;
 
   Bytes expected(size(2)), expected_scratch(size(3));
@@ -244,8 +244,8 @@ void read_program(std::string_view input) {
   require(output == expected, "the emulator left the reference");
 
   Bytes both(size(2) + size(3));
-  emulator::Core(shape).run({showing_scratch(program, shape), weights, pool},
-                            {codes, both, scratch}, pool);
+  emulator::Core().run({showing_scratch(program, shape), weights, pool}, {codes, both, scratch},
+                       pool);
   require(std::ranges::equal(std::span(both).last(size(3)), expected_scratch),
           "the emulator's scratch left the reference's");
 }

@@ -141,8 +141,7 @@ class EmulatedEngine final : public Engine {
     } catch (const Error&) {
       return isa::Fault::bad_instruction;  // The emulator runs nothing that the verifier refuses.
     }
-    if (!core_) core_.emplace(shape_);
-    core_->run(*translation, regions, translations().pool);
+    core_.run(*translation, regions, translations().pool);
     return isa::Fault::none;
   }
 
@@ -158,7 +157,7 @@ class EmulatedEngine final : public Engine {
   isa::EngineShape shape_;
   Bus& bus_;
   std::array<std::uint32_t, 1024> registers_{kIdleBit};
-  std::optional<emulator::Core> core_;
+  emulator::Core core_;
 };
 
 }  // namespace
