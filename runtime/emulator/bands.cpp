@@ -90,8 +90,9 @@ std::int64_t transformed_row_bytes(const isa::Compute& op, std::int64_t planes) 
 
 class Cutter {
  public:
-  Cutter(const isa::Compute& op, const Filter& filter, const Origins& origins, std::int64_t memory)
-      : op_(op), filter_(filter), origins_(origins), memory_(memory) {}
+  Cutter(const isa::Compute& op, const Filter& filter, const Origins& origins, std::int64_t memory,
+         BandShapes& shapes)
+      : op_(op), filter_(filter), origins_(origins), memory_(memory), shapes_(shapes) {}
 
   [[nodiscard]] std::vector<Band> cut(std::int64_t shares) const {
     // A band's outputs are consecutive: whole images, whole rows of one, or a part of one row.
@@ -147,15 +148,9 @@ class Cutter {
                      inputs_of(op_.x, {x.first, round_up(x.count, unit)})};
     Band band{.first_pixel = (images.first * op_.y.outputs + y.first) * op_.x.outputs + x.first,
               .pixels = images.count * y.count * x.count,
-              .patch_pixels = patch.pixels(),
-              .patch_width = std::ssize(patch.x),
+              .shape = &shape_of(patch, y.count, x.count),
               .input = origins_.gathering(op_.input, memory_, patch, filter_.reads)};
     band.input.padding = padding_of(patch, op_.pad_code);
-    if (filter_.method == Method::winograd) {
-      add_tiles(band, y.count, x.count);
-    } else {
-      add_windows(band, images.count, y.count, x.count);
-    }
 
     const Grid outputs{images.first, images.count, each_of(y), each_of(x)};
     if (op_.has_residual) {
@@ -172,60 +167,78 @@ class Cutter {
     return band;
   }
 
-  void add_windows(Band& band, std::int64_t images, std::int64_t rows, std::int64_t columns) const {
+  [[nodiscard]] const BandShape& shape_of(const Grid& patch, std::int64_t rows,
+                                          std::int64_t columns) const {
+    const auto [entry, is_new] = shapes_.try_emplace(
+        {static_cast<std::int64_t>(filter_.method), patch.images, rows, columns, op_.y.taps,
+         op_.y.stride, op_.y.dilation, op_.x.taps, op_.x.stride, op_.x.dilation});
+    BandShape& shape = entry->second;
+    if (!is_new) return shape;
+    shape = {columns, std::ssize(patch.x), patch.pixels()};
+    if (filter_.method == Method::winograd) {
+      add_tiles(shape, rows, columns);
+    } else {
+      add_windows(shape, patch.images, rows, columns);
+    }
+    return shape;
+  }
+
+  void add_windows(BandShape& shape, std::int64_t images, std::int64_t rows,
+                   std::int64_t columns) const {
     const PatchAxis down(op_.y, rows), across(op_.x, columns);
     const auto offset = [&](std::int64_t y, std::int64_t x) {
       return static_cast<std::uint32_t>((y * across.extent + x) * kLanes);
     };
-    band.corners.reserve(band.pixels);
+
     for (std::int64_t image = 0; image < images; ++image) {
       for (std::int64_t y = 0; y < rows; ++y) {
         for (std::int64_t x = 0; x < columns; ++x) {
-          band.corners.push_back(offset(image * down.extent + y * down.stride, x * across.stride));
+          shape.corners.push_back(offset(image * down.extent + y * down.stride, x * across.stride));
         }
       }
     }
     for (std::int64_t y = 0; y < op_.y.taps; ++y) {
       for (std::int64_t x = 0; x < op_.x.taps; ++x) {
-        band.taps.push_back(offset(y * down.dilation, x * across.dilation));
+        shape.taps.push_back(offset(y * down.dilation, x * across.dilation));
       }
     }
-    if (filter_.method == Method::depthwise) band.taps.resize(round_up(band.taps.size(), 2));
-    if (filter_.method == Method::quiet) add_readers(band);
+    if (filter_.method == Method::depthwise) shape.taps.resize(round_up(shape.taps.size(), 2));
+    if (filter_.method == Method::quiet) add_readers(shape);
   }
 
-  static void add_readers(Band& band) {
-    std::vector<std::int32_t>& first = band.first_reader;
-    first.resize(band.patch_pixels + 1);
-    for (const std::uint32_t corner : band.corners) {
-      for (const std::uint32_t tap : band.taps) ++first[(corner + tap) / kLanes];
+  static void add_readers(BandShape& shape) {
+    std::vector<std::int32_t>& first = shape.first_reader;
+    first.resize(shape.patch_pixels + 1);
+    for (const std::uint32_t corner : shape.corners) {
+      for (const std::uint32_t tap : shape.taps) ++first[(corner + tap) / kLanes];
     }
     std::partial_sum(first.begin(), first.end(), first.begin());
-    band.readers.resize(first.back());
-    for (Reader it{}; it.pixel < band.pixels; ++it.pixel) {
-      for (it.tap = 0; it.tap < band.taps.size(); ++it.tap) {
-        band.readers[--first[(band.corners[it.pixel] + band.taps[it.tap]) / kLanes]] = it;
+    shape.readers.resize(first.back());
+    for (Reader it{}; it.pixel < shape.corners.size(); ++it.pixel) {
+      for (it.tap = 0; it.tap < shape.taps.size(); ++it.tap) {
+        shape.readers[--first[(shape.corners[it.pixel] + shape.taps[it.tap]) / kLanes]] = it;
       }
     }
   }
 
-  static void add_tiles(Band& band, std::int64_t rows, std::int64_t columns) {
+  static void add_tiles(BandShape& shape, std::int64_t rows, std::int64_t columns) {
     const auto narrow = [](std::int64_t value) { return static_cast<std::int32_t>(value); };
     for (std::int64_t y = 0; y < rows; y += kTileOutputs) {
       for (std::int64_t x = 0; x < columns; x += kTileOutputs) {
-        band.corners.push_back(band.tiles.size() * kLanes);
-        band.tiles.push_back({narrow(y * band.patch_width + x), narrow(y * columns + x),
-                              narrow(std::min(kTileOutputs, rows - y)),
-                              narrow(std::min(kTileOutputs, columns - x))});
+        shape.corners.push_back(shape.tiles.size() * kLanes);
+        shape.tiles.push_back({narrow(y * shape.patch_width + x), narrow(y * columns + x),
+                               narrow(std::min(kTileOutputs, rows - y)),
+                               narrow(std::min(kTileOutputs, columns - x))});
       }
     }
-    band.taps = {0};
+    shape.taps = {0};
   }
 
   const isa::Compute& op_;
   const Filter& filter_;
   const Origins& origins_;
   std::int64_t memory_;
+  BandShapes& shapes_;
   std::int64_t planes_read_ = std::count(filter_.reads.begin(), filter_.reads.end(), true);
 };
 
@@ -247,8 +260,8 @@ bool suits_winograd(const isa::Compute& op, const isa::EngineShape& shape) {
 }
 
 std::vector<Band> cut_into_bands(const isa::Compute& op, const Filter& filter, std::int64_t shares,
-                                 const Origins& origins, std::int64_t memory) {
-  return Cutter(op, filter, origins, memory).cut(shares);
+                                 const Origins& origins, std::int64_t memory, BandShapes& shapes) {
+  return Cutter(op, filter, origins, memory, shapes).cut(shares);
 }
 
 }  // namespace ferry::emulator

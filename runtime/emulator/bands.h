@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "emulator/filter.h"
@@ -19,22 +20,31 @@ struct Reader {
   std::uint16_t tap;
 };
 
-struct Band {
-  std::int64_t first_pixel = 0;
-  std::int64_t pixels = 0;
+/// Where each output's window lies in a patch. It is the same for most bands of a layer.
+struct BandShape {
+  std::int64_t width = 0;  // Of the outputs.
+  std::int64_t patch_width = 0;
   std::int64_t patch_pixels = 0;  // In one plane.
 
   // As in Windows, within a plane of the patch. A depthwise filter's taps are padded to a pair.
   std::vector<std::uint32_t> corners;
   std::vector<std::uint32_t> taps;
 
-  // For Winograd, whose `corners` are those of its tiles in a transformed plane.
+  /// For Winograd, whose `corners` are those of its tiles in a transformed plane.
   std::vector<Tile> tiles;
-  std::int64_t patch_width = 0;
 
   /// For a quiet filter: readers[first_reader[p]] and on are those of the patch's pixel p.
   std::vector<Reader> readers;
   std::vector<std::int32_t> first_reader;
+};
+
+/// By all that a shape depends on.
+using BandShapes = std::map<std::array<std::int64_t, 10>, BandShape>;
+
+struct Band {
+  std::int64_t first_pixel = 0;
+  std::int64_t pixels = 0;
+  const BandShape* shape = nullptr;
 
   Gathering input;
   Gathering residual;
@@ -44,8 +54,9 @@ struct Band {
 /// Whether the window and the map's size suit Winograd's tiles.
 bool suits_winograd(const isa::Compute& op, const isa::EngineShape& shape);
 
-/// Their number is a multiple of `shares`, if that leaves them large enough.
+/// Their number is a multiple of `shares`, if that leaves them large enough. `shapes` must outlive
+/// them.
 std::vector<Band> cut_into_bands(const isa::Compute& op, const Filter& filter, std::int64_t shares,
-                                 const Origins& origins, std::int64_t memory);
+                                 const Origins& origins, std::int64_t memory, BandShapes& shapes);
 
 }  // namespace ferry::emulator

@@ -112,12 +112,12 @@ class Planner {
                                 : filter.method == Method::winograd ? 8
                                                                     : 1;
     const bool shares_pixels = isa::pixel_count(op) >= weight * op.channels;
-    const Computation& computation = plan_.computations.emplace_back(
-        Computation{op,
-                    &filter,
-                    {tables_.at(op.table_slot), op.rises_below, op.rises_above},
-                    static_cast<std::int32_t>(maps_.size()),
-                    cut_into_bands(op, filter, shares_pixels ? shares : 1, origins_, memory)});
+    const Computation& computation = plan_.computations.emplace_back(Computation{
+        op,
+        &filter,
+        {tables_.at(op.table_slot), op.rises_below, op.rises_above},
+        static_cast<std::int32_t>(maps_.size()),
+        cut_into_bands(op, filter, shares_pixels ? shares : 1, origins_, memory, plan_.shapes)});
     origins_.write(op, memory, computation.map);
 
     std::int64_t step = std::max<std::int64_t>(0, std::ssize(plan_.steps) - 1);

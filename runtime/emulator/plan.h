@@ -37,6 +37,7 @@ inline constexpr std::int64_t kFewestSharedCycles = 16'000;
 
 /// A program as the CPU runs it: the steps in order, and then the deliveries.
 struct Plan {
+  BandShapes shapes;
   std::deque<Computation> computations;
   std::vector<Step> steps;
   std::vector<Delivery> deliveries;

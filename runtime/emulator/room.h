@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 
-#include "base/integers.h"
 #include "emulator/kernels.h"
 
 namespace ferry::emulator {
@@ -14,7 +13,7 @@ class Room {
   /// What it held is lost if it has to grow.
   template <class T>
   T* take(std::int64_t count) {
-    const auto lines = divide_up<std::int64_t>(count * sizeof(T), sizeof(Sums));
+    const auto lines = static_cast<std::int64_t>(count * sizeof(T) / sizeof(Sums)) + 1;
     if (lines > lines_) {
       memory_.reset();
       lines_ = 0;
