@@ -214,9 +214,10 @@ class Cutter {
     }
     std::partial_sum(first.begin(), first.end(), first.begin());
     shape.readers.resize(first.back());
-    for (Reader it{}; it.pixel < shape.corners.size(); ++it.pixel) {
-      for (it.tap = 0; it.tap < shape.taps.size(); ++it.tap) {
-        shape.readers[--first[(shape.corners[it.pixel] + shape.taps[it.tap]) / kLanes]] = it;
+    for (std::size_t pixel = 0; pixel < shape.corners.size(); ++pixel) {
+      for (std::size_t tap = 0; tap < shape.taps.size(); ++tap) {
+        shape.readers[--first[(shape.corners[pixel] + shape.taps[tap]) / kLanes]] = {
+            static_cast<std::uint16_t>(pixel), static_cast<std::uint16_t>(tap)};
       }
     }
   }

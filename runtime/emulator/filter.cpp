@@ -215,7 +215,8 @@ class Packer {
       }
       // Its terms follow its weights, so that one prefetch brings both.
       panel.bytes = round_up<std::int64_t>(
-          terms.size() * (panel.planes * kTermWeights + sizeof(Term)), sizeof(Sums));
+          std::ssize(terms) * (panel.planes * kTermWeights + std::int64_t{sizeof(Term)}),
+          sizeof(Sums));
       note_inputs(panel, terms, taps_);
       filter_.panels.push_back(panel);
     }

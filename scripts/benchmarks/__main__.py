@@ -30,7 +30,7 @@ def measure_speed(prepared: list[Prepared], rounds: int) -> None:
         with speed.held_to_avx2() as peers:
             held = speed.speed_table(speed.measure(prepared, peers, rounds))
         text += f"\n\nWith Ferry and OpenVINO held to AVX2:\n\n{held}"
-    publish("performance.md", "speed", f"{text}\n\n{machine()}")
+    publish("performance.md", "speed", f"{text}\n\n{machine()} Each had {rounds} turns.")
 
 
 def measure_commands(resnet: Prepared, photos: Path, rounds: int) -> None:
