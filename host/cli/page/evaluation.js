@@ -59,13 +59,13 @@ function precisionCurves([mean, ...curves], result) {
   return [
     section("mean-curve", "Precision and recall",
       `The mean of the classes, at an IoU of 0.5. The area under it is ${percent(result.map50)}.`,
-      svg("svg", { width: width + 80, viewBox: `-55 -25 ${width + 80} ${height + 60}` },
+      svg("svg", { width: width + 80, viewBox: `-62 -25 ${width + 80} ${height + 60}` },
         ticks, curve(mean, width, height),
         text(width / 2, height + 32, "middle", "recall"), text(-6, -12, "end", "precision"))),
-    section("curves", "Each class's curve", "Those with the most boxes come first.",
+    section("curves", "Each class's curve", "With its area, and its count of true boxes. The commonest come first.",
       html("div", { class: "gallery small" }, classes.sort((a, b) => b.boxes - a.boxes).map((it) =>
         html("figure", {}, svg("svg", { viewBox: "-1 -1 122 72" }, curve(it.points, 120, 70)),
-          html("figcaption", {}, html("div", {}, name(labelOf(it.label, it.index))),
+          html("figcaption", {}, html("div", {}, html("bdi", {}, labelOf(it.label, it.index))),
             html("div", {}, `${percent(it.ap50)} on ${whole(it.boxes)}`)))))),
   ];
 }
