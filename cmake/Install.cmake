@@ -29,8 +29,16 @@ if(TARGET ferry_backend_opencl AND NOT SKBUILD)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ferry/xrt-home DESTINATION lib/ferry COMPONENT cards)
 endif()
 
+# These libraries are compiled into Ferry, so their notices go with it.
+foreach(package libcli11-dev libfp16-dev libopenblas-serial-dev libxxhash-dev nlohmann-json3-dev)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION share/doc/ferry/licences
+    RENAME ${package} COMPONENT runtime OPTIONAL)
+endforeach()
+install(TARGETS ferry_cli RUNTIME DESTINATION bin COMPONENT runtime)
+
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME tools)
-install(TARGETS ferry_cli ferry-xclbin RUNTIME DESTINATION bin)
+install(TARGETS ferry-xclbin RUNTIME DESTINATION bin)
+install(FILES scripts/packages/ferry.service DESTINATION lib/systemd/system)
 install(FILES host/cli/completion.bash DESTINATION share/bash-completion/completions RENAME ferry)
 install(DIRECTORY runtime/include/ferry DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY docs DESTINATION share/doc/ferry)

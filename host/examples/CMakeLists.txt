@@ -1,4 +1,6 @@
-add_executable(classify_example classify.cpp)
-target_link_libraries(classify_example PRIVATE Ferry::ferry)
-set_target_properties(classify_example PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+foreach(name classify detect)
+  add_executable(${name}_example ${name}.cpp)
+  target_link_libraries(${name}_example PRIVATE Ferry::ferry)
+  set_target_properties(${name}_example PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+endforeach()

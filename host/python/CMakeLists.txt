@@ -21,4 +21,15 @@ endforeach()
 
 if(SKBUILD)
   install(TARGETS ferry_python LIBRARY DESTINATION . COMPONENT python)
+  install(PROGRAMS command.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME ferry COMPONENT python)
+
+  # nanobind is compiled in, and with it a hash map whose licence heads its source.
+  file(GLOB nanobind_licence ${NB_DIR}-*.dist-info/licenses/LICENSE)
+  install(FILES ${nanobind_licence}
+    DESTINATION share/doc/ferry/licences RENAME nanobind COMPONENT python)
+  file(STRINGS ${NB_DIR}/ext/robin_map/include/tsl/robin_map.h notice REGEX "^ \\*" LIMIT_COUNT 21)
+  list(JOIN notice "\n" notice)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/robin-map "${notice}\n")
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/robin-map
+    DESTINATION share/doc/ferry/licences COMPONENT python)
 endif()
