@@ -133,7 +133,8 @@ double activated(const cpu::Activation& activation, double v) {
 
 TEST(WeightedSums, EachInstructionSetGivesTheDefinition) {
   std::vector<cpu::SumKernel> kernels = cpu::sum_kernels();
-  kernels.push_back(cpu::Strips<16>::kKernel);  // AVX-512's, in instructions that any CPU has.
+  kernels.push_back(
+      cpu::Strips<16, struct Baseline>::kKernel);  // AVX-512's, in instructions that any CPU has.
   std::mt19937 random(4);
   constexpr std::int64_t kPitch = 300;
   const std::vector<std::int32_t> offsets{0, 7, 3, 20, 21};

@@ -16,8 +16,8 @@ struct VectorOf {
 };
 
 /// Computes WeightedSums a strip at a time: a few filters by a few vectors, whose sums stay in
-/// registers.
-template <int kLanes>
+/// registers. A `Copy` of its own keeps a test's instance apart from the library's.
+template <int kLanes, class Copy = void>
 class Strips {
   using Vector = typename VectorOf<float, kLanes>::Type;
   using Words = typename VectorOf<std::uint32_t, kLanes>::Type;
@@ -61,7 +61,7 @@ class Strips {
     const float* const weights = job.weights + filter * depth;
     // A small map has too few strips to hide the wait for the next filters' weights.
     const float* const ahead =
-        filter + 2 * kRows <= job.filters_in_memory ? weights + kRows * depth : weights;
+        filter + kRows + kRows <= job.filters_in_memory ? weights + kRows * depth : weights;
     for (std::int64_t k = 0; k < depth; ++k) {
       if constexpr (kRows > 1) __builtin_prefetch(ahead + kRows * k, 0, 2);
       Vector inputs[kVectors];
