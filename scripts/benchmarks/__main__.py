@@ -7,7 +7,18 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from . import accuracy, detection, host, models, profile, replacing, server, speed, video
+from . import (
+    accuracy,
+    detection,
+    host,
+    models,
+    profile,
+    replacing,
+    server,
+    speed,
+    video,
+    video_boxes,
+)
 from .commands import CORES, DOCS, ROOT, peak_megabytes, publish
 from .networks import NETWORKS, RESNET50, Prepared
 from .peers import PEERS
@@ -67,6 +78,7 @@ def main() -> None:
             "float",
             "host",
             "video",
+            "video-boxes",
             "server",
             "replacing",
             "accuracy",
@@ -98,6 +110,9 @@ def main() -> None:
         publish("performance.md", "growth", host.growth(photos, arguments.work))
     if arguments.only in (None, "video"):
         publish("performance.md", "video", video.growth())
+    if arguments.only in (None, "video-boxes"):
+        text = video_boxes.video_boxes_table(data, arguments.work, arguments.rounds)
+        publish("detection.md", "video-boxes", text)
     if arguments.only in (None, "server"):
         publish("server.md", "server", f"{server.server_table(arguments.rounds)}\n\n{machine()}")
     if arguments.only in (None, "replacing"):
