@@ -98,7 +98,7 @@ std::int64_t checked_index(float index, std::int64_t lowest, std::int64_t size) 
 }  // namespace
 
 void compute(const Reshape& /*op*/, In x, Out y) {
-  std::ranges::copy(x.elements, y.elements.begin());
+  if (x.elements.data() != y.elements.data()) std::ranges::copy(x.elements, y.elements.begin());
 }
 
 void compute(const Transpose& op, In x, Out y) {

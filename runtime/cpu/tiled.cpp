@@ -13,6 +13,8 @@ namespace ferry::cpu {
 namespace {
 
 constexpr std::int64_t kCopyFloats = 1 << 15;  // Of a tile's inputs, which stay in the L2 cache.
+constexpr std::int64_t kPlaneFloats = 3
+                                      << 10;  // Of one channel alone, which stays in the L1 cache.
 constexpr std::int64_t kFewestPositions = 48;
 constexpr std::int64_t kMostPositions = 1024;
 constexpr std::int64_t kPlanesAPiece = 16;
@@ -20,8 +22,9 @@ constexpr std::int64_t kPlanesAPiece = 16;
 WindowTiles tiles_for(const Window& window, std::int64_t channels, In x, Out y) {
   const std::int64_t phases =
       std::min(window.y.stride, window.y.size) * std::min(window.x.stride, window.x.size);
-  const std::int64_t positions = kCopyFloats / (channels * phases);
-  return {window, x.shape, y.shape, std::clamp(positions, kFewestPositions, kMostPositions)};
+  const std::int64_t positions = (channels == 1 ? kPlaneFloats : kCopyFloats) / (channels * phases);
+  const std::int64_t most = channels == 1 ? kPlaneFloats : kMostPositions;
+  return {window, x.shape, y.shape, std::clamp(positions, kFewestPositions, most)};
 }
 
 /// Calls `work(tile, first, end)` on the pool, for each tile of each run of at most `most` planes.

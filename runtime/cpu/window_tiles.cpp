@@ -84,9 +84,8 @@ WindowTiles::Axis::Axis(const Slide& along, std::int64_t input_size, std::int64_
   }
 }
 
-void WindowTiles::Axis::cut(std::int64_t length, std::int64_t multiple) {
-  const std::int64_t about = std::max<std::int64_t>(length, 1);
-  const std::int64_t parts = std::max<std::int64_t>((outputs + about / 2) / about, 1);
+void WindowTiles::Axis::cut(std::int64_t longest, std::int64_t multiple) {
+  const std::int64_t parts = divide_up(outputs, std::max<std::int64_t>(longest, 1));
   tile_size = std::min(outputs, round_up(divide_up(outputs, parts), multiple));
   tiles = divide_up(outputs, tile_size);
 }
@@ -116,7 +115,7 @@ WindowTiles::WindowTiles(const Window& window, const Shape& input, const Shape& 
     x_.inputs = x_.outputs = input[2] * input[3];
     y_.inputs = y_.outputs = 1;
   }
-  x_.cut(positions, kWidestVector);
+  x_.cut(positions + positions / 2, kWidestVector);  // Rather than leave a sliver of a row.
   // Between whole rows, the padding after one is also that before the next.
   const bool whole_rows = x_.tiles == 1 && window.x.stride == 1;
   const std::int64_t shared =

@@ -57,7 +57,7 @@ class WindowTiles {
  private:
   struct Axis {
     Axis(const Slide& along, std::int64_t input_size, std::int64_t output_size);
-    void cut(std::int64_t length, std::int64_t multiple);
+    void cut(std::int64_t longest, std::int64_t multiple);
 
     /// The places of one phase's copy that are not padding, and the input of the first.
     struct Inside {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace ferry::execute {
 namespace {
@@ -11,6 +12,7 @@ struct Step {
   std::vector<ValueId> reads;
   std::vector<ValueId> writes;
   bool on_device = false;
+  bool only_renames = false;  // So that what it writes may stay where it read it.
 };
 
 std::vector<Step> steps_of(const compile::Plan& plan, const std::vector<cpu::Method>& methods) {
@@ -20,7 +22,9 @@ std::vector<Step> steps_of(const compile::Plan& plan, const std::vector<cpu::Met
     if (const auto* host = std::get_if<compile::HostStage>(&stage)) {
       for (const std::size_t node : host->nodes) {
         if (const auto result = methods[node].result)
-          steps.push_back({graph.nodes[node].inputs, {*result}});
+          steps.push_back({.reads = graph.nodes[node].inputs,
+                           .writes = {*result},
+                           .only_renames = graph.nodes[node].is<Reshape>()});
       }
       continue;
     }
@@ -70,7 +74,10 @@ HostLayout lay_out_host_values(const compile::Plan& plan) {
     for (const ValueId value : steps[i].writes) {
       const std::size_t end = last_use[value];
       if (i == 0 && first_read[value] == end && steps[end].on_device) continue;
-      const std::size_t buffer = take(element_count(graph.values[value].shape));
+      const bool in_place = steps[i].only_renames && !freed_by[i].empty() &&
+                            layout.buffer_of[steps[i].reads.front()] == freed_by[i].front();
+      const std::size_t buffer = in_place ? std::exchange(freed_by[i], {}).front()
+                                          : take(element_count(graph.values[value].shape));
       layout.buffer_of[value] = buffer;
       freed_by[end].push_back(buffer);
     }

@@ -69,8 +69,10 @@ void Runner::grow_buffers() {
   // The old ones go first, so that old and new never take memory together.
   places_.clear();
   buffers_.clear();
-  for (const std::int64_t each : elements)
-    buffers_.emplace_back(each * batch_.size() * sizeof(float));
+  for (const std::int64_t each : elements) {
+    const std::size_t bytes = each * batch_.size() * sizeof(float);
+    buffers_.push_back(context_.accelerator ? Pages(bytes) : Pages::to_fill(bytes));
+  }
   places_.resize(batch_.size());
 }
 
