@@ -12,6 +12,7 @@ namespace {
 void run_stage(const compile::Plan& plan, const compile::HostStage& stage,
                std::vector<Tensors>& images) {
   const Graph& graph = *plan.graph;
+  const std::vector<cpu::Method> methods = cpu::choose_methods(graph);
   for (Tensors& values : images) {
     for (const std::size_t index : stage.nodes) {
       const Node& node = graph.nodes[index];
@@ -22,7 +23,8 @@ void run_stage(const compile::Plan& plan, const compile::HostStage& stage,
                                                   : std::span<const float>(values[input]));
       }
       values[node.output].resize(element_count(graph.values[node.output].shape));
-      cpu::run_node(graph, node, inputs, values[node.output], 1, pool());
+      cpu::run_node(graph, node, inputs, values[node.output], 1, pool(),
+                    {methods[index].arithmetic});
     }
   }
 }
