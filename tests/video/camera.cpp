@@ -119,7 +119,13 @@ extern "C" int camera_ioctl(int device, unsigned long request, ...) __asm__("ioc
 #pragma GCC visibility pop
 
 char* camera_realpath(const char* path, char* room) {
-  if (room == nullptr && path == setting("CAMERA")) return strdup("/dev/video0");
+  constexpr char kNode[] = "/dev/video0";
+  if (path == setting("CAMERA")) {
+    return room == nullptr ? strdup(kNode)
+                           : static_cast<char*>(std::memcpy(room, kNode, sizeof kNode));
+  }
+  // dlsym() may find the old version, which needs room.
+  if (room == nullptr) return canonicalize_file_name(path);
   return next<decltype(camera_realpath)>("realpath")(path, room);
 }
 
