@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/integers.h"
+
 namespace ferry::emulator {
 namespace {
 

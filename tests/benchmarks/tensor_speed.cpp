@@ -2,10 +2,11 @@
 // timed. Prints JSON.
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdio>
-#include <deque>
 #include <exception>
+#include <future>
 
 #include "data/npy.h"
 #include "ferry/model.h"
@@ -34,7 +35,7 @@ class Samples {
 
  private:
   std::vector<std::vector<Input>> all_;
-  std::size_t next_ = 0;
+  std::atomic<std::size_t> next_ = 0;
 };
 
 double median_latency(const Model& model, Samples& samples, double seconds) {
@@ -48,21 +49,20 @@ double median_latency(const Model& model, Samples& samples, double seconds) {
   return times[times.size() / 2];
 }
 
-/// With `round` requests always waiting, from the first request to the last answer.
-double rate(const Model& model, Samples& samples, std::size_t round, double seconds) {
-  std::deque<Future<std::vector<Tensor>>> waiting;
-  const auto wait_until_only = [&](std::size_t left) {
-    for (; waiting.size() > left; waiting.pop_front()) static_cast<void>(waiting.front().get());
-  };
-  std::size_t count = 0;
+/// Each client sends one request after another. The time runs until the last answer.
+double rate(const Model& model, Samples& samples, int clients, double seconds) {
   const auto start = Clock::now();
-  do {
-    for (std::size_t i = 0; i < round; ++i, ++count)
-      waiting.push_back(model.submit(samples.next()));
-    wait_until_only(round);
-  } while (seconds_since(start) < seconds);
-  wait_until_only(0);
-  return static_cast<double>(count) / seconds_since(start);
+  const auto client = [&] {
+    int count = 0;
+    for (; count == 0 || seconds_since(start) < seconds; ++count)
+      static_cast<void>(model.run(samples.next()));
+    return count;
+  };
+  std::vector<std::future<int>> counts(clients);
+  for (std::future<int>& count : counts) count = std::async(std::launch::async, client);
+  int total = 0;
+  for (std::future<int>& count : counts) total += count.get();
+  return total / seconds_since(start);
 }
 
 }  // namespace
@@ -76,12 +76,12 @@ int main(int count, char** words) try {
   const double seconds = std::stod(words[5]);
   const Model model(words[1], {.device = words[3], .threads = threads});
   Samples samples{data::NpyFile(words[2])};
-  const std::size_t round = std::size_t{4} * threads;
+  const int clients = 8 * threads;  // One batch for each thread to run, and one to wait.
   median_latency(model, samples, seconds / 10);
   const double latency = median_latency(model, samples, seconds / 2);
-  rate(model, samples, round, seconds / 10);
+  rate(model, samples, clients, seconds / 10);
   std::printf("{\"latency_ms\": %.4f, \"images_per_second\": %.3f}\n", 1e3 * latency,
-              rate(model, samples, round, seconds / 2));
+              rate(model, samples, clients, seconds / 2));
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
