@@ -6,6 +6,7 @@ placed or routed.
 """
 
 import argparse
+import gc
 import json
 import os
 import re
@@ -96,7 +97,8 @@ def essence(body: str) -> str:
     """A module's text, less its origins, and with what Yosys numbered counted from 0."""
     numbers: dict[str, str] = {}
     plain = re.sub(r"(?m)^ *attribute \\(src|hdlname|module) .*\n", "", body)
-    return re.sub(r"\$\d+", lambda it: numbers.setdefault(it[0], f"${len(numbers)}"), plain)
+    numbered = r"(\$[a-z]+)?\$\d+"  # Each pass counts for itself, as in $procmux$8.
+    return re.sub(numbered, lambda it: numbers.setdefault(it[0], f"${len(numbers)}"), plain)
 
 
 def merge_twins(rtlil: str) -> str:
@@ -196,6 +198,7 @@ def main() -> int:
     parser.add_argument("overlays", nargs="*", help="names in xclbin/, or files; default: all")
     parser.add_argument("--paths", type=int, default=1, help="how many paths and nets to show")
     options = parser.parse_args()
+    gc.disable()  # It would search a netlist's millions of objects for cycles, again and again.
     try:
         overlays = [design.read_overlay(it) for it in options.overlays or design.overlay_names()]
         yosys = find_yosys()

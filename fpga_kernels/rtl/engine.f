@@ -3,11 +3,14 @@ ferry_isa_pkg.sv
 ferry_pkg.sv
 ferry_accumulator.sv
 ferry_activations.sv
+ferry_arbiter.sv
 ferry_array.sv
 ferry_array_group.sv
 ferry_async_fifo.sv
 ferry_bridge.sv
 ferry_burster.sv
+ferry_carries.sv
+ferry_checker.sv
 ferry_clocks.sv
 ferry_column.sv
 ferry_column_pair.sv
@@ -19,6 +22,7 @@ ferry_delay.sv
 ferry_dispatcher.sv
 ferry_dsp.sv
 ferry_fifo.sv
+ferry_from_gray.sv
 ferry_halves.sv
 ferry_hold.sv
 ferry_input_reader.sv
@@ -27,11 +31,15 @@ ferry_load.sv
 ferry_local.sv
 ferry_lock_keeper.sv
 ferry_lookup.sv
+ferry_loop.sv
 ferry_multiples.sv
 ferry_multiplier.sv
 ferry_output_writer.sv
+ferry_pacer.sv
 ferry_phase.sv
+ferry_pixel_axis.sv
 ferry_queue.sv
+ferry_queue_ram.sv
 ferry_ram.sv
 ferry_ram_output.sv
 ferry_read_port.sv
@@ -43,6 +51,7 @@ ferry_ring.sv
 ferry_row_unit.sv
 ferry_saturate.sv
 ferry_select.sv
+ferry_select_slice.sv
 ferry_sequencer.sv
 ferry_shift.sv
 ferry_shifter.sv

@@ -1,10 +1,5 @@
 // Activation memory: for each image, four banks, interleaved word by word, for five users.
 //
-// The input, a run of up to three words, has port A of every bank to itself, and the output
-// comes first on port B, so the compute pipeline never stalls. The residual, loads and stores
-// follow, in that order. Two users that walk consecutive words collide at most once: the loser then
-// trails by a bank.
-//
 // The images' memories share one arbiter and one address. The compute pipeline uses them all at
 // once, and a load or store uses one.
 module ferry_activations
@@ -44,50 +39,30 @@ module ferry_activations
   output logic load_strays_o,
   output logic store_strays_o
 );
-  localparam int Banks = 4;
-  localparam int BankBits = $clog2(Banks);
+  localparam int BankBits = $bits(bank_t);
   localparam int Depth = (Words + Banks - 1) / Banks;
-  localparam int RowBits = $clog2(Depth);
-
-  typedef logic [Banks-1:0] banks_t;
-  typedef logic [BankBits-1:0] bank_t;
   typedef logic [8*Lanes-1:0] word_t;
 
-  // An idle user's address may be unknown, and must not make the result so.
-  function automatic banks_t bank_of(access_t access);
-    return {Banks{access.valid}} & (banks_t'(1) << bank_t'(access.address));
-  endfunction
+  logic [Banks-1:0] writes_output, writes_load, a_enables, b_enables;
+  logic [Banks-1:0][$clog2(Depth)-1:0] a_rows, b_rows;
+  logic [RowTaps+1:0] compute_strays;
+  assign compute_strays_o = compute_strays != '0;
 
-  function automatic logic [RowBits-1:0] row_of(word_address_t address);
-    return RowBits'(address >> BankBits);
-  endfunction
+  ferry_arbiter #(.Words(Words)) u_arbiter (
+    .clk_i, .inputs_i, .output_i, .residual_i, .load_i, .store_i,
+    .residual_granted_o, .load_granted_o, .store_granted_o,
+    .writes_output_o(writes_output), .writes_load_o(writes_load),
+    .a_enables_o(a_enables), .a_rows_o(a_rows), .b_enables_o(b_enables), .b_rows_o(b_rows),
+    .compute_strays_o(compute_strays), .load_strays_o, .store_strays_o
+  );
 
-  function automatic logic strays(access_t access);
-    return access.valid && access.address >= word_address_t'(Words);
-  endfunction
-
-  // ---- Arbitration ----
-
-  // The bank that each user gets in this cycle, if any.
-  banks_t for_output, for_residual, for_load, for_store;
-  assign for_output = bank_of(output_i);
-  assign for_residual = bank_of(residual_i) & ~for_output;
-  assign for_load = bank_of(load_i) & ~(for_output | bank_of(residual_i));
-  assign for_store = bank_of(store_i) & ~(for_output | bank_of(residual_i) | bank_of(load_i));
-
-  assign residual_granted_o = |for_residual;
-  assign load_granted_o = |for_load;
-  assign store_granted_o = |for_store;
-
-  taps_t input_strays;
   word_t load_word_q, output_words_q[Images];
+  logic [Lanes-1:0] output_strobes_q;
 
   always_ff @(posedge clk_i) begin
-    compute_strays_o <= input_strays != '0 || strays(output_i) || strays(residual_i);
-    load_strays_o <= strays(load_i);
-    store_strays_o <= strays(store_i);
     load_word_q <= load_word_i;
     output_words_q <= output_words_i;
+    output_strobes_q <= output_strobes_i;
   end
 
   // ---- The banks ----
@@ -95,42 +70,23 @@ module ferry_activations
   word_t a_words[Images][Banks], b_words[Images][Banks], all_b_words[Images*Banks];
 
   for (genvar i = 0; i < Banks; i++) begin : gen_bank
-    logic a_enable_q, b_enable_q;
-    logic [RowBits-1:0] a_row_q, b_row_q;
-    access_t a_access;
-
-    always_comb begin
-      a_access = '0;
-      for (int k = 0; k < RowTaps; k++) begin
-        if (inputs_i[k].valid && bank_t'(inputs_i[k].address) == bank_t'(i)) a_access = inputs_i[k];
-      end
-    end
-
-    always_ff @(posedge clk_i) begin
-      a_enable_q <= a_access.valid && !strays(a_access);
-      a_row_q <= row_of(a_access.address);
-      b_enable_q <= (for_output[i] && !strays(output_i)) || (for_load[i] && !strays(load_i)) ||
-                    (for_residual[i] && !strays(residual_i)) || (for_store[i] && !strays(store_i));
-      b_row_q <= row_of(for_output[i]   ? output_i.address :
-                        for_residual[i] ? residual_i.address :
-                        for_load[i]     ? load_i.address : store_i.address);
-    end
-
     for (genvar image = 0; image < Images; image++) begin : gen_image
-      logic [Lanes-1:0] strobes_q;
+      logic takes_output, takes_load;
+      logic [Lanes-1:0] strobes;
       word_t offered[2], written, a_word, b_word;
       assign offered = '{load_word_q, output_words_q[image]};
       assign a_words[image][i] = a_word;
       assign b_words[image][i] = b_word;
       assign all_b_words[image*Banks+i] = b_word;
 
-      always_ff @(posedge clk_i) begin
-        strobes_q <= for_output[i] ? output_strobes_i
-                                   : {Lanes{for_load[i] && load_image_i == 1'(image)}};
-      end
+      ferry_local #(.Width(2)) u_writer (
+        .clk_i, .data_i({writes_output[i], writes_load[i] && load_image_i == 1'(image)}),
+        .data_o({takes_output, takes_load})
+      );
+      assign strobes = takes_output ? output_strobes_q : {Lanes{takes_load}};
 
       ferry_select #(.Width(8 * Lanes)) u_written (
-        .clk_i, .choice_i(for_output[i]), .data_i(offered), .data_o(written)
+        .clk_i, .choice_i(writes_output[i]), .data_i(offered), .data_o(written)
       );
 
       for (genvar low = 0; low < 8 * Lanes; low += SliceBits) begin : gen_slice
@@ -138,9 +94,9 @@ module ferry_activations
           .Parts(SliceBits / 8), .Depth(Depth), .Latency(ActivationLatency - 2)
         ) u_ram (
           .clk_i,
-          .a_enable_i(a_enable_q), .a_address_i(a_row_q), .a_data_o(a_word[low+:SliceBits]),
-          .b_enable_i(b_enable_q), .b_strobes_i(strobes_q[low/8+:SliceBits/8]),
-          .b_address_i(b_row_q), .b_data_i(written[low+:SliceBits]),
+          .a_enable_i(a_enables[i]), .a_address_i(a_rows[i]), .a_data_o(a_word[low+:SliceBits]),
+          .b_enable_i(b_enables[i]), .b_strobes_i(strobes[low/8+:SliceBits/8]),
+          .b_address_i(b_rows[i]), .b_data_i(written[low+:SliceBits]),
           .b_data_o(b_word[low+:SliceBits])
         );
       end
@@ -151,7 +107,6 @@ module ferry_activations
 
   for (genvar k = 0; k < RowTaps; k++) begin : gen_input
     bank_t bank;
-    assign input_strays[k] = strays(inputs_i[k]);
 
     ferry_shift #(.Width(BankBits), .Cycles(ActivationLatency - 2)) u_bank (
       .clk_i, .data_i(bank_t'(inputs_i[k].address)), .data_o(bank)

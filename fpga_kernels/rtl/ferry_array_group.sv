@@ -19,12 +19,10 @@ module ferry_array_group
   output logic signed [DotBits-1:0] dots_o[GroupColumns][Images]
 );
   logic [ChainLength:0] wave_q;
-  logic [8*GroupColumns-1:0] weights_q[Chains];
   logic [8*Chains-1:0] codes_q[ChainLength][Images];
 
   always_ff @(posedge clk_i) begin
     wave_q <= wave_i;
-    weights_q <= weights_i;
     codes_q <= codes_i;
   end
 
@@ -60,7 +58,7 @@ module ferry_array_group
   for (genvar pair = 0; pair < GroupColumns / 2; pair++) begin : gen_pair
     logic [15:0] weights[Chains];
     for (genvar chain = 0; chain < Chains; chain++) begin : gen_weights
-      assign weights[chain] = weights_q[chain][16*pair+:16];
+      assign weights[chain] = weights_i[chain][16*pair+:16];
     end
 
     ferry_column_pair #(.Lanes(Lanes), .Images(Images)) u_pair (

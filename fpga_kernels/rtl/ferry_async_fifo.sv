@@ -28,28 +28,20 @@ module ferry_async_fifo #(
     return count ^ (count >> 1);
   endfunction
 
-  function automatic count_t from_gray(count_t gray);
-    count_t count;
-    for (int i = 0; i <= IndexBits; i++) count[i] = ^(gray >> i);
-    return count;
-  endfunction
-
-  logic [Width-1:0] entries[Depth];
   count_t written_q, written_gray_q, read_q, read_gray_q;
 
   // ---- The writer's side ----
 
-  count_t seen_read_gray, seen_read_q;
+  count_t seen_read_gray, seen_read, seen_read_q;
   assign level_o = written_q - seen_read_q;
 
   ferry_synchroniser #(.Width(IndexBits + 1)) u_read (
     .clk_i(write_clk_i), .data_i(read_gray_q), .data_o(seen_read_gray)
   );
-
-  always_ff @(posedge write_clk_i) if (push_i) entries[written_q[IndexBits-1:0]] <= data_i;
+  ferry_from_gray #(.Width(IndexBits + 1)) u_count (.gray_i(seen_read_gray), .count_o(seen_read));
 
   always_ff @(posedge write_clk_i) begin
-    seen_read_q <= from_gray(seen_read_gray);
+    seen_read_q <= seen_read;
     if (!write_rst_ni) begin
       written_q <= '0;
       written_gray_q <= '0;
@@ -69,7 +61,10 @@ module ferry_async_fifo #(
     .clk_i(read_clk_i), .data_i(written_gray_q), .data_o(seen_written_gray)
   );
 
-  always_ff @(posedge read_clk_i) if (read) data_o <= entries[read_q[IndexBits-1:0]];
+  ferry_queue_ram #(.Width(Width), .Depth(Depth)) u_ram (
+    .write_clk_i, .write_i(push_i), .write_address_i(IndexBits'(written_q)), .write_data_i(data_i),
+    .read_clk_i, .read_i(read), .read_address_i(IndexBits'(read_q)), .read_data_o(data_o)
+  );
 
   always_ff @(posedge read_clk_i) begin
     if (!read_rst_ni) begin

@@ -98,12 +98,15 @@ module ferry_bridge
 
   // ---- Writes ----
 
-  write_request_t write;
-  beat_t write_beat;
+  write_request_t write, write_q;
+  beat_t write_beat, write_beat_q;
   logic has_write, writes, acknowledged_q, acknowledged, unused_data;
   logic [$clog2(Beats):0] unused_writes;
   logic [$clog2(MostWriteBursts):0] unused_acknowledgements, unacknowledged_q;
-  assign writes = run_i && has_write && (!write.announce || bus_i.write_has_room);
+
+  // The port's room does not yet count an announcement in write_q.
+  assign writes =
+      run_i && has_write && (!write.announce || (bus_i.write_has_room && !write_q.announce));
 
   ferry_async_fifo #(.Width($bits(write_request_t) + BeatBits), .Depth(Beats)) u_writes (
     .write_clk_i(core_clk_i), .write_rst_ni(core_rst_no),
@@ -113,7 +116,13 @@ module ferry_bridge
     .valid_o(has_write), .data_o({write, write_beat}), .pop_i(writes)
   );
 
-  always_ff @(posedge bus_clk_i) acknowledged_q <= acknowledged_i;
+  always_ff @(posedge bus_clk_i) begin
+    write_q <= write;
+    write_q.announce <= writes && write.announce;
+    write_q.beat <= writes && write.beat;
+    write_beat_q <= write_beat;
+    acknowledged_q <= acknowledged_i;
+  end
 
   ferry_async_fifo #(.Depth(1 << $clog2(MostWriteBursts))) u_acknowledgements (
     .write_clk_i(bus_clk_i), .write_rst_ni(linked_q),
@@ -151,16 +160,12 @@ module ferry_bridge
     write_idle: unacknowledged_q == '0
   };
 
-  always_comb begin
-    // A store lasts until its last burst is acknowledged, so its index is still when one fails.
-    bus_o = '{
-      done: ended, report: ended ? report_q : '0,
-      read_valid: requested, reads: requests, weights_first: weights_first,
-      write: write, write_beat: write_beat, store_index: core_i.store_index
-    };
-    bus_o.write.announce = writes && write.announce;
-    bus_o.write.beat = writes && write.beat;
-  end
+  // A store lasts until its last burst is acknowledged, so its index is still when one fails.
+  assign bus_o = '{
+    done: ended, report: ended ? report_q : '0,
+    read_valid: requested, reads: requests, weights_first: weights_first,
+    write: write_q, write_beat: write_beat_q, store_index: core_i.store_index
+  };
 
   logic unused_idle;
   assign unused_idle = bus_i.write_idle;

@@ -45,26 +45,31 @@ module ferry_burster
   logic [6:0] length_q, room, length_d, first, last;
   logic final_q;
 
+  // A subtraction's borrow takes fewer levels of logic than a comparison this wide.
+  logic overruns;
+  logic [41:0] unused_spare;
+  assign {overruns, unused_spare} = 43'(size) - 43'(end_q);
+
   assign room = 7'(BurstUnits) - (7'(unit_q) & 7'(BurstUnits - 1));
   assign length_d = left_q <= 24'(room) ? 7'(left_q) : room;
   assign first = 7'(unit_q) & 7'(BeatUnits - 1);
   assign last = first + length_q - 1'b1;
 
-  assign piece_o = '{first: 6'(first), last: 6'(last)};
+  assign piece_o = '{first: 3'(first), length: length_q};
   assign burst_o = '{
     address: {unit_q[63-UnitBits:ByteBits-UnitBits], ByteBits'(0)},
     last_beat: 4'(last >> $clog2(BeatUnits))
   };
 
   always_ff @(posedge clk_i) begin
+    end_q <= 42'(run_i.offset) + 42'(run_i.length);
     unique case (state_q)
       Idle: begin
         unit_q <= buffer_i.address[63:UnitBits] + (64 - UnitBits)'(run_i.offset);
-        end_q <= 42'(run_i.offset) + 42'(run_i.length);
         left_q <= run_i.length;
         if (run_valid_i) state_q <= Check;
       end
-      Check: state_q <= end_q <= size ? Cut : Stray;
+      Check: state_q <= overruns ? Stray : Cut;
       Cut: begin
         length_q <= length_d;
         final_q <= left_q <= 24'(room);

@@ -13,16 +13,33 @@ module ferry_column_pair
 
   input  logic [ChainLength-1:0] load_i,
   input  logic [ChainLength-1:0] swap_i,
-  input  logic [15:0]            weights_i[Chains],
+  input  logic [15:0]            weights_i[Chains],  // A cycle before load_i.
   input  logic [8*Chains-1:0]    codes_i[ChainLength],
 
   output logic signed [DotBits-1:0] lower_o[Images],
   output logic signed [DotBits-1:0] upper_o[Images]
 );
   localparam int HalfBits = 19;
+  // The lower weight's sign goes to 20 pins of each DSP, so only this many share a copy of it.
+  localparam int SignLinks = 4;
+  localparam int Signs = ChainLength / SignLinks;
+
   logic [2*HalfBits-1:0] sums[Chains][Images];
 
   for (genvar chain = 0; chain < Chains; chain++) begin : gen_chain
+    logic [7:0] upper_q;
+    logic [6:0] lower_q;
+    logic [Signs-1:0] signs;
+
+    always_ff @(posedge clk_i) begin
+      upper_q <= weights_i[chain][15:8];
+      lower_q <= weights_i[chain][6:0];
+    end
+
+    ferry_local #(.Width(Signs)) u_signs (
+      .clk_i, .data_i({Signs{weights_i[chain][7]}}), .data_o(signs)
+    );
+
     for (genvar link = 0; link < ChainLength; link++) begin : gen_link
       logic [47:0] sum_before, sum;
       if (link == 0) begin : gen_first
@@ -34,7 +51,7 @@ module ferry_column_pair
       ferry_dsp #(.First(link == 0), .Last(link == ChainLength - 1)) u_dsp (
         .clk_i(fast_clk_i),
         .load_i(load_i[link]), .swap_i(swap_i[link]),
-        .upper_i(weights_i[chain][15:8]), .lower_i(weights_i[chain][7:0]),
+        .upper_i(upper_q), .lower_i({signs[link/SignLinks], lower_q}),
         .code_i(codes_i[link][8*chain+:8]), .sum_i(sum_before), .sum_o(sum)
       );
     end

@@ -53,7 +53,8 @@ module ferry_compute
 
   // ---- From the instruction to dot products ----
 
-  logic sequencer_starts, has_header, has_tile, has_both, has_residual, claims_residual;
+  logic sequencer_starts, has_header, has_tile, has_both, claimed_residual;
+  logic [2:1] residuals_read;
   tap_t tap;
   pass_t pass;
   pixel_tag_t issued;
@@ -67,7 +68,7 @@ module ferry_compute
     .clk_i, .rst_ni,
     .start_i(sequencer_starts), .op_i, .blocks_i, .last_taps_i,
     .has_header_i(has_header), .has_tile_i(has_tile), .has_both_i(has_both),
-    .has_residual_i(has_residual), .claims_residual_o(claims_residual),
+    .residuals_i(residuals_read), .claimed_residual_o(claimed_residual),
     .tap_o(tap), .pass_o(pass), .tag_o(issued),
     .awaits_weights_o, .too_many_terms_o
   );
@@ -109,7 +110,7 @@ module ferry_compute
     .clk_i, .rst_ni,
     .start_i, .op_i, .blocks_i,
     .read_o(residual_o), .granted_i(residual_granted_i), .words_i(residual_words_i),
-    .available_o(has_residual), .claim_i(claims_residual),
+    .unclaimed_o(residuals_read), .claimed_i(claimed_residual),
     .arrives_o(residual_arrives), .bytes_o(residual_bytes), .pop_i(takes_residual[0])
   );
 

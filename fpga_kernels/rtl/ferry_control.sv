@@ -1,4 +1,5 @@
 // The AXI4-Lite registers of a Vitis kernel with the ap_ctrl_hs protocol.
+(* keep_hierarchy = "yes" *)
 module ferry_control
   import ferry_isa_pkg::*;
   import ferry_pkg::*;
@@ -69,29 +70,35 @@ module ferry_control
 
   // ---- Reads: the address, a cycle to select, then the data ----
 
-  logic [11:0] read_address_q;
+  localparam int Words = RegFaultInstruction / 4 + 1;
+
+  logic [Words-1:0][31:0] words;
+  logic [Words-1:0] selects_q;  // At most one bit is set.
   logic reads_q;
   assign ar_ready_o = rst_ni && !reads_q && !r_valid_o;
 
+  always_comb begin
+    words = '0;
+    words[RegControl/4] = 32'({done_q, !started_o, done_q, started_o});
+    words[RegGlobalInterruptEnable/4] = 32'(global_enable_q);
+    words[RegInterruptEnable/4] = 32'(enable_q);
+    words[RegInterruptStatus/4] = 32'(status_q);
+    words[RegArguments/4+:ArgumentWords] = arguments_q;
+    words[RegFault/4] = 32'(report_i.fault);
+    words[RegFaultInstruction/4] = report_i.index;
+  end
+
+  function automatic logic [31:0] selected();
+    logic [31:0] word = '0;
+    for (int i = 0; i < Words; i++) word |= words[i] & {32{selects_q[i]}};
+    return word;
+  endfunction
+
   always_ff @(posedge clk_i) begin
-    if (ar_ready_o) read_address_q <= ar_address_i;
+    if (ar_valid_i) for (int i = 0; i < Words; i++) selects_q[i] <= is_at(ar_address_i, 4 * i);
     reads_q <= rst_ni && ar_valid_i && ar_ready_o;
     r_valid_o <= rst_ni && (reads_q || (r_valid_o && !r_ready_i));
-
-    if (reads_q) begin
-      r_data_o <= '0;
-      if (is_at(read_address_q, RegControl)) begin
-        r_data_o <= 32'({done_q, !started_o, done_q, started_o});
-      end
-      if (is_at(read_address_q, RegGlobalInterruptEnable)) r_data_o <= 32'(global_enable_q);
-      if (is_at(read_address_q, RegInterruptEnable)) r_data_o <= 32'(enable_q);
-      if (is_at(read_address_q, RegInterruptStatus)) r_data_o <= 32'(status_q);
-      if (is_at(read_address_q, RegFault)) r_data_o <= 32'(report_i.fault);
-      if (is_at(read_address_q, RegFaultInstruction)) r_data_o <= report_i.index;
-      for (int word = 0; word < ArgumentWords; word++) begin
-        if (is_at(read_address_q, RegArguments + 4 * word)) r_data_o <= arguments_q[word];
-      end
-    end
+    if (reads_q) r_data_o <= selected();
   end
 
   // ---- Start, done and interrupts. The engine is ready for a job when it is done with one. ----
@@ -112,7 +119,7 @@ module ferry_control
       interrupt_o <= 1'b0;
     end else begin
       started_o <= !done_i && (started_o || starts);
-      done_q <= done_i || (done_q && !(reads_q && is_at(read_address_q, RegControl)));
+      done_q <= done_i || (done_q && !(reads_q && selects_q[RegControl/4]));
       if (writes_low_byte && is_at(write_address_q, RegGlobalInterruptEnable)) begin
         global_enable_q <= w_data_i[0];
       end

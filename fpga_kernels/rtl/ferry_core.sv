@@ -27,7 +27,9 @@ module ferry_core
   // Each unit has its own copy of the reset.
   struct packed {
     logic dispatcher;
-    logic queues;
+    logic load_queue;
+    logic compute_queue;
+    logic store_queue;
     logic load;
     logic store;
     logic fetcher;
@@ -57,7 +59,7 @@ module ferry_core
   transfer_entry_t new_transfer, load, store;
   compute_entry_t new_compute, compute;
   stream_t new_stream;
-  logic dealt_all;
+  logic pushes_stream, dealt_all;
   report_t dispatcher_report;
 
   ferry_dispatcher #(
@@ -69,19 +71,20 @@ module ferry_core
     .accepted_i(ports_i.read_accepted[ReadProgram]),
     .beat_valid_i(ports_i.beat_valid[ReadProgram]), .beat_i(ports_i.beat),
     .load_o(push.load), .store_o(push.store), .transfer_o(new_transfer),
-    .compute_o(push.compute), .entry_o(new_compute), .stream_o(new_stream),
+    .compute_o(push.compute), .entry_o(new_compute),
+    .streams_o(pushes_stream), .stream_o(new_stream),
     .dealt_all_o(dealt_all), .report_o(dispatcher_report)
   );
 
   ferry_queue #(.Width($bits(load)), .Depth(QueueDepth), .Reserve(InFlight)) u_load_queue (
-    .clk_i, .rst_ni(rst_n.queues),
+    .clk_i, .rst_ni(rst_n.load_queue),
     .push_i(push.load), .entry_i(new_transfer), .has_room_o(has_room.load), .empty_o(empty.load),
     .holds_o(holds.load), .entry_o(load), .after_i(load.op.after), .counts_i(counts),
     .waits_o(waits.load), .start_o(start.load), .finished_i(finished.load), .count_o(counts.loads)
   );
 
   ferry_queue #(.Width($bits(compute)), .Depth(QueueDepth), .Reserve(InFlight)) u_compute_queue (
-    .clk_i, .rst_ni(rst_n.queues),
+    .clk_i, .rst_ni(rst_n.compute_queue),
     .push_i(push.compute), .entry_i(new_compute), .has_room_o(has_room.compute),
     .empty_o(empty.compute),
     .holds_o(holds.compute), .entry_o(compute), .after_i(compute.op.after), .counts_i(counts),
@@ -90,7 +93,7 @@ module ferry_core
   );
 
   ferry_queue #(.Width($bits(store)), .Depth(QueueDepth), .Reserve(InFlight)) u_store_queue (
-    .clk_i, .rst_ni(rst_n.queues),
+    .clk_i, .rst_ni(rst_n.store_queue),
     .push_i(push.store), .entry_i(new_transfer), .has_room_o(has_room.store), .empty_o(empty.store),
     .holds_o(holds.store), .entry_o(store), .after_i(store.op.after), .counts_i(counts),
     .waits_o(waits.store), .start_o(start.store), .finished_i(finished.store),
@@ -162,7 +165,7 @@ module ferry_core
   ) u_weight_fetcher (
     .clk_i, .rst_ni(rst_n.fetcher),
     .constants_i({arguments_i.constants, arguments_i.constants_bytes}),
-    .push_i(push.compute), .stream_i(new_stream),
+    .push_i(pushes_stream), .stream_i(new_stream),
     .frees_header_i(frees_header), .frees_tile_i(frees_tile), .frees_one_line_i(one_line),
     .request_o(read_valid[ReadWeights]), .read_o(reads[ReadWeights]),
     .accepted_i(ports_i.read_accepted[ReadWeights]), .strays_o(strays_on_card.compute)
@@ -198,7 +201,8 @@ module ferry_core
   );
 
   always_ff @(posedge clk_i) begin
-    moves_q <= !ports_i.read_idle || !ports_i.write_idle || busy || load_granted || start != '0;
+    moves_q <= !ports_i.read_idle || !ports_i.write_idle || busy || load_access.valid ||
+               start != '0;
     done_q <= rst_ni && dealt_all && empty == '1;
     activity_o <= '{busy: busy, awaits_weights: awaits_weights, awaits_transfer: waits.compute};
     if (!rst_ni) activity_o <= '0;

@@ -25,6 +25,7 @@ module ferry_dispatcher
   output transfer_entry_t transfer_o,
   output logic            compute_o,
   output compute_entry_t  entry_o,
+  output logic            streams_o,  // A copy of compute_o.
   output stream_t         stream_o,
 
   output logic    dealt_all_o,
@@ -50,7 +51,7 @@ module ferry_dispatcher
   assign read_o = '{burst: burst, index: fetching_q};
 
   always_ff @(posedge clk_i) begin
-    wants_q <= rst_ni && asked_q != total && has_room_i && !in_flight[$clog2(InFlight)];
+    wants_q <= rst_ni && asked_q < total && has_room_i && !in_flight[$clog2(InFlight)];
     if (burster_idle) fetching_q <= asked_q;
     if (!rst_ni) asked_q <= '0;
     else if (wants_q && burster_idle) asked_q <= asked_q + 1'b1;
@@ -91,31 +92,17 @@ module ferry_dispatcher
   assign transfer = bits[$bits(transfer_t)-1:0];
   assign op = bits[$bits(compute_t)-1:0];
 
-  function automatic logic is_sound(axis_t axis);
-    logic unused_fields = ^axis;
-    return axis.inputs != '0 && axis.outputs != '0 && axis.taps != '0;
-  endfunction
+  logic is_load, is_store, is_compute;
 
-  logic convolves, by_lane, loads, sound_transfer, sound_finish, sound_taps, sound_compute;
-  assign convolves = op.opcode == OpcodeConvolve;
-  assign by_lane =
-      op.opcode == OpcodeDepthwise || op.opcode == OpcodeSumPool || op.opcode == OpcodeMaxPool;
-  assign loads = transfer.opcode == OpcodeLoad || transfer.opcode == OpcodeLoadTable;
-  assign sound_finish = op.finish == FinishLinear ||
-                        op.finish == (op.has_residual ? FinishProduct : FinishTable);
-  assign sound_taps = !op.three_taps ||
-                      (by_lane && !(op.opcode == OpcodeMaxPool && op.input_.wide) &&
-                       op.x.dilation == 16'd1 && op.input_.pixel_stride == 24'd1 &&
-                       op.x.taps[15:8] == '0);
-  assign sound_transfer = transfer.region <= RegionScratch && transfer.words != '0 &&
-                          transfer.inner.count != '0 && transfer.middle.count != '0 &&
-                          transfer.outer.count != '0 &&
-                          (!transfer.paired || (Images == 2 && transfer.opcode != OpcodeLoadTable));
-  assign sound_compute = is_sound(op.y) && is_sound(op.x) && op.images != '0 &&
-                         op.channels != '0 && op.first_lane < 8'(Lanes) && op.low <= op.high &&
-                         (op.output_.wide || op.high[15:8] == '0) && sound_finish && sound_taps &&
-                         (!op.paired || Images == 2) &&
-                         (by_lane || (op.input_words != '0 && op.group_blocks != '0));
+  // It sees the bits a cycle before they are held.
+  ferry_checker #(.Lanes(Lanes), .Images(Images)) u_checker (
+    .clk_i, .bits_i({beat_q, first_beat}),
+    .load_o(is_load), .store_o(is_store), .compute_o(is_compute)
+  );
+
+  ferry_local #(.Width(2)) u_computes (
+    .clk_i, .data_i({2{rst_ni && arrived_q && is_compute}}), .data_o({compute_o, streams_o})
+  );
 
   logic convolves_q, depthwise_q, writes_input_q;
   logic [15:0] blocks_q, column_passes_q;
@@ -130,12 +117,10 @@ module ferry_dispatcher
   end
 
   always_ff @(posedge clk_i) begin
-    load_o <= rst_ni && arrived_q && loads && sound_transfer;
-    store_o <= rst_ni && arrived_q && transfer.opcode == OpcodeStore && sound_transfer &&
-               transfer.region != RegionInput;
-    compute_o <= rst_ni && arrived_q && (convolves || by_lane) && sound_compute;
+    load_o <= rst_ni && arrived_q && is_load;
+    store_o <= rst_ni && arrived_q && is_store;
     writes_input_q <= transfer.opcode == OpcodeStore && transfer.region == RegionInput;
-    convolves_q <= convolves;
+    convolves_q <= op.opcode == OpcodeConvolve;
     depthwise_q <= op.opcode == OpcodeDepthwise;
     column_passes_q <= op.three_taps ? 16'(passes_for[op.x.taps[7:0]]) : op.x.taps;
     odd_taps_q <= odd_taps_for[op.x.taps[7:0]];
@@ -168,7 +153,7 @@ module ferry_dispatcher
   always_ff @(posedge clk_i) begin
     if (!rst_ni) dealt_q <= '0;
     else if (deals) dealt_q <= dealt_q + 1'b1;
-    dealt_all_o <= rst_ni && dealt_q == total;
+    dealt_all_o <= rst_ni && dealt_q >= total;
 
     report_o <= '{fault: FaultNone, index: dealt_q};
     if (strays) report_o.fault <= FaultStrayAccess;

@@ -21,16 +21,17 @@ module ferry_fifo #(
   localparam int IndexBits = $clog2(Depth);
   typedef logic [IndexBits:0] level_t;
 
-  logic [Width-1:0] entries[Depth];
   level_t written_q, read_q;
 
-  logic read;
-  assign read = written_q != read_q && (!valid_o || pop_i);
+  logic stores, read;
+  assign stores = level_o[IndexBits:1] != '0 || (level_o[0] && !valid_o);
+  assign read = stores && (!valid_o || pop_i);
 
-  always_ff @(posedge clk_i) begin
-    if (push_i) entries[written_q[IndexBits-1:0]] <= data_i;
-    if (read) data_o <= entries[read_q[IndexBits-1:0]];
-  end
+  ferry_queue_ram #(.Width(Width), .Depth(Depth)) u_ram (
+    .write_clk_i(clk_i), .write_i(push_i), .write_address_i(IndexBits'(written_q)),
+    .write_data_i(data_i),
+    .read_clk_i(clk_i), .read_i(read), .read_address_i(IndexBits'(read_q)), .read_data_o(data_o)
+  );
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin

@@ -24,12 +24,16 @@ module ferry_input_reader
   localparam int Positions = Lanes / Columns;
   localparam int PositionBits = $clog2(Positions + 1);
 
-  function automatic logic is_within(logic [33:0] coordinate, logic [15:0] extent);
-    return coordinate[33:16] == '0 && coordinate[15:0] < extent;
+  // A coordinate is compared with its extent in two steps. This is the first: any bit that is set
+  // says that it is negative, or past 16 bits.
+  function automatic logic [1:0] excess(logic [33:16] upper);
+    return {upper[33:25] != '0, upper[24:16] != '0};
   endfunction
 
   logic convolves_q, takes_max_q;
   logic [15:0] y_q;
+  logic [1:0] y_excess_q;
+  logic y_inside_q;
   logic [39:0] row_offset_q;
   word_address_t plane_q[2];
 
@@ -37,6 +41,8 @@ module ferry_input_reader
     convolves_q <= op_i.opcode == OpcodeConvolve;
     takes_max_q <= op_i.opcode == OpcodeMaxPool;
     y_q <= tap_i.y[15:0];
+    y_excess_q <= excess(tap_i.y[33:16]);
+    y_inside_q <= y_excess_q == '0 && y_q < op_i.y.inputs;
     plane_q[0] <= advance(tap_i.plane, tap_i.high ? 25'(op_i.input_.plane_stride) : '0);
     row_offset_q <= 40'(op_i.input_.row_stride) * 40'(y_q);
     plane_q[1] <= plane_q[0];
@@ -56,7 +62,7 @@ module ferry_input_reader
 
   for (genvar k = 0; k < RowTaps; k++) begin : gen_tap
     logic [33:0] x;
-    logic [1:0] reads_q;
+    logic [1:0] reads_q, x_excess_q;
     logic [15:0] x_q;
     logic [39:0] pixel_offset_q;
     assign x = tap_i.x + 34'(k);
@@ -68,13 +74,15 @@ module ferry_input_reader
         |{address[25:24], plane_q[1][24], row_offset_q[39:24], pixel_offset_q[39:24]};
 
     always_ff @(posedge clk_i) begin
-      reads_q[0] <= rst_ni && tap_i.valid && tap_i.taps[k] && is_within(tap_i.y, op_i.y.inputs) &&
-                    is_within(x, op_i.x.inputs);
+      reads_q[0] <= rst_ni && tap_i.valid && tap_i.taps[k];
       x_q <= x[15:0];
-      reads_q[1] <= rst_ni && reads_q[0];
+      x_excess_q <= excess(x[33:16]);
+      reads_q[1] <= rst_ni && reads_q[0] && x_excess_q == '0 && x_q < op_i.x.inputs;
       // The other taps exist only where pixels are a word apart.
       pixel_offset_q <= k == 0 ? 40'(op_i.input_.pixel_stride) * 40'(x_q) : 40'(x_q);
-      reads_o[k] <= '{valid: rst_ni && reads_q[1], address: {overflows, address[23:0]}};
+      reads_o[k] <= '{
+        valid: rst_ni && reads_q[1] && y_inside_q, address: {overflows, address[23:0]}
+      };
     end
 
     logic was_read;

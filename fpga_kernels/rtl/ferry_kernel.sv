@@ -139,7 +139,7 @@ module ferry_kernel
     .r_error_i(memory_r_error_i)
   );
 
-  // No beat comes within a cycle of a change of owner, so the data's multiplexers may lag.
+  // No burst is sent within a cycle of a change of owner, so the wide multiplexers may lag.
   beat_t write_beat;
 
   for (genvar low = 0; low < BeatBits; low += SliceBits) begin : gen_write_beat
@@ -149,10 +149,22 @@ module ferry_kernel
         is_status ? status_beat[low+:SliceBits] : from_core.write_beat[low+:SliceBits];
   end
 
+  write_request_t write;
+  logic status_burst, status_strobes;
+
+  ferry_local #(.Width(2)) u_is_status (
+    .clk_i, .data_i({2{writes_status}}), .data_o({status_burst, status_strobes})
+  );
+
+  always_comb begin
+    write = writes_status ? status_write : from_core.write;
+    write.burst = status_burst ? status_write.burst : from_core.write.burst;
+    write.strobes = status_strobes ? status_write.strobes : from_core.write.strobes;
+  end
+
   ferry_write_port u_write_port (
     .clk_i, .rst_ni(ports_rst_n), .open_i(writes_open),
-    .request_i(writes_status ? status_write : from_core.write),
-    .beat_i(write_beat), .has_room_o(write_has_room),
+    .request_i(write), .beat_i(write_beat), .has_room_o(write_has_room),
     .quiet_o(writes_quiet), .idle_o(writes_idle), .failed_o(write_failed),
     .aw_valid_o(aw_valid), .aw_ready_i(aw_ready), .aw_o(aw),
     .w_valid_o(w_valid), .w_ready_i(w_ready), .w_data_o(w_data), .w_strobes_o(w_strobes),

@@ -34,7 +34,7 @@ module ferry_output_writer
 
   ferry_view_walker #(.Lanes(Lanes), .Columns(Columns)) u_walker (
     .clk_i, .rst_ni,
-    .start_i, .op_i, .view_i(op_i.output_), .blocks_i,
+    .start_i, .op_i, .view_i(op_i.output_), .blocks_i, .pauses_i(1'b0),
     .word_o(word), .high_o(high), .position_o(position),
     .first_block_o(first_block), .last_block_o(last_block), .next_i(writes)
   );

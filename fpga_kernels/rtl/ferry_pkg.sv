@@ -1,6 +1,10 @@
 // What the engine's modules share, beyond the instruction set.
 //
 // Resets are synchronous, as the FPGA's memories and DSPs want them, and reach control state only.
+//
+// Synthesis merges copies of a register, and saves area by chaining gates until they are as slow as
+// the slowest adder nearby. `keep_hierarchy` prevents both, so it marks the copies, and the modules
+// that make a decision for many registers.
 package ferry_pkg;
   import ferry_isa_pkg::*;
 
@@ -35,10 +39,10 @@ package ferry_pkg;
     logic [$clog2(BurstBeats)-1:0] last_beat;
   } burst_t;
 
-  // The units of a burst that belong to its run, counted from the start of its first beat.
+  // The units of a burst that belong to its run.
   typedef struct packed {
-    logic [5:0] first;
-    logic [5:0] last;
+    logic [2:0] first;  // Its place in the first beat.
+    logic [6:0] length;
   } piece_t;
 
   // Who reads card memory.
@@ -116,23 +120,36 @@ package ferry_pkg;
     word_address_t address;
   } access_t;
 
+  localparam int Banks = 4;  // Of each image's memory. They are interleaved word by word.
+  typedef logic [$clog2(Banks)-1:0] bank_t;
+
   // ---- Loops ----
 
-  // A loop counter that knows its last step a cycle ahead, which keeps comparisons out of the
-  // paths that decide what a loop nest does next.
+  // One bit for each loop of a compute instruction.
   typedef struct packed {
-    logic [23:0] left;
-    logic last;
-  } count_t;
+    logic column;
+    logic row;
+    logic image;
+    logic slot;  // Counts a chunk's pixels.
+    logic word;
+    logic column_tap;
+    logic row_tap;
+    logic block;
+  } loops_t;
 
-  function automatic count_t count_from(logic [23:0] steps);
-    return '{left: steps, last: steps == 24'd1};
+  // Each takes the loops that are at their last step.
+  function automatic logic is_last_pixel(loops_t lasts);
+    logic unused_loops = ^lasts;
+    return lasts.column && lasts.row && lasts.image;
   endfunction
 
-  // After the last step, starts again from `steps`.
-  function automatic count_t count_on(count_t count, logic [23:0] steps);
-    count_t next = '{left: count.left - 24'd1, last: count.left == 24'd2};
-    return count.last ? count_from(steps) : next;
+  function automatic logic is_last_of_pass(loops_t lasts);
+    return is_last_pixel(lasts) || lasts.slot;
+  endfunction
+
+  function automatic logic is_last_pass(loops_t lasts);
+    logic unused_loops = ^lasts;
+    return lasts.word && lasts.column_tap && lasts.row_tap;
   endfunction
 
   // ---- The compute pipeline ----

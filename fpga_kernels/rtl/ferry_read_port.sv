@@ -56,9 +56,15 @@ module ferry_read_port
   assign accepts = accepted_o != '0;
   assign may_choose = open_i && !accepts && (!ar_valid_o || ar_ready_i) &&
                       !bursts[$clog2(MaxBursts)] && !beats_q[$clog2(MaxBeats)];
-  assign request = accepted_o[ReadProgram] ? request_i[ReadProgram] :
-                   accepted_o[ReadLoad]    ? request_i[ReadLoad] : request_i[ReadWeights];
   assign idle_o = bursts == '0 && !accepts;
+
+  // The readers load accepted_o enough, so the multiplexer has its own copy.
+  logic chose_program, chose_load;
+  ferry_local #(.Width(2)) u_chosen (
+    .clk_i, .data_i({choice[ReadProgram], choice[ReadLoad]}), .data_o({chose_program, chose_load})
+  );
+  assign request = chose_program ? request_i[ReadProgram] :
+                   chose_load    ? request_i[ReadLoad] : request_i[ReadWeights];
 
   logic r_valid_q, r_last_q, r_error_q, has_owner;
   beat_t r_data_q;

@@ -1,5 +1,6 @@
-// Cuts every path through an AXI channel, at full rate. Its two entries fill in turn, so the far
+// Cuts every path through a channel, at full rate. Its two entries fill in turn, so the far
 // side's ready, which may come from another SLR, reaches only a few flags and none of the data.
+(* keep_hierarchy = "yes" *)
 module ferry_register_slice
   import ferry_pkg::*;
 #(
@@ -16,27 +17,23 @@ module ferry_register_slice
   input  logic             ready_i,
   output logic [Width-1:0] data_o
 );
-  logic [1:0] full_q, full_d;
-  logic newest_q, newest_d, oldest_q, oldest_d;
+  // The entry that is filled next, and the one that is offered.
+  logic newest_q, newest_d, oldest_q, oldest_d, ready_d;
 
-  always_comb begin
-    {full_d, newest_d, oldest_d} = {full_q, newest_q, oldest_q};
-    if (valid_i && ready_o) {full_d[newest_q], newest_d} = {1'b1, !newest_q};
-    if (valid_o && ready_i) {full_d[oldest_q], oldest_d} = {1'b0, !oldest_q};
-    if (!rst_ni) {full_d, newest_d, oldest_d} = '0;
-  end
+  assign newest_d = rst_ni && newest_q != (valid_i && ready_o);
+  assign oldest_d = rst_ni && oldest_q != (valid_o && ready_i);
+  assign ready_d = !rst_ni || !valid_o || ready_i || (ready_o && !valid_i);
 
   always_ff @(posedge clk_i) begin
-    {full_q, newest_q, oldest_q} <= {full_d, newest_d, oldest_d};
-    ready_o <= full_d != '1;
-    valid_o <= full_d != '0;
+    {newest_q, oldest_q, ready_o} <= {newest_d, oldest_d, ready_d};
+    valid_o <= rst_ni && (valid_i || !ready_o || (valid_o && !ready_i));
   end
 
   logic [Width-1:0] entries[2];
 
   for (genvar i = 0; i < 2; i++) begin : gen_entry
     ferry_hold #(.Width(Width)) u_entry (
-      .clk_i, .takes_next_i(!full_d[i]), .data_i, .data_o(entries[i])
+      .clk_i, .takes_next_i(ready_d && newest_d == 1'(i)), .data_i, .data_o(entries[i])
     );
   end
 

@@ -37,7 +37,7 @@ module ferry_requantiser
 
   logic linear_q;
   // Bit s: stage s holds a pixel. Only a series goes on past early stage 3.
-  logic [SeriesLatency+1:0] early_q;
+  logic [SeriesLatency:0] early_q;
   logic [RequantLatency:0] late_q;
   // Bit s: a new block reaches stage s next.
   logic [SeriesLatency:1] early_swaps_q;
@@ -45,7 +45,7 @@ module ferry_requantiser
 
   always_ff @(posedge clk_i) begin
     linear_q <= finishing_i.finish == FinishLinear;
-    early_q <= {early_q[SeriesLatency:4], early_q[3] && !linear_q, early_q[2:0], finishes_i};
+    early_q <= {early_q[SeriesLatency-1:4], early_q[3] && !linear_q, early_q[2:0], finishes_i};
     late_q <= {late_q[RequantLatency-1:0], linear_q ? finishes_i : early_q[SeriesLatency-1]};
     early_swaps_q <= {early_swaps_q[SeriesLatency-1:1], new_block_i};
     late_swaps_q <= {late_swaps_q[RequantLatency-3:1],
@@ -126,7 +126,7 @@ module ferry_requantiser
       .clk_i, .write_i(table_i),
       .enabled_i(looks_up), .slot_i(finishing_i.table_slot),
       .rises_below_i(finishing_i.rises_below), .rises_above_i(finishing_i.rises_above),
-      .valid_i(early_q[10:7]), .x_i(scaled), .y_o(looked_up)
+      .enters_i(early_q[9:6]), .x_i(scaled), .y_o(looked_up)
     );
 
     always_ff @(posedge clk_i) begin

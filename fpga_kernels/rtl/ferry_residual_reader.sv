@@ -24,8 +24,8 @@ module ferry_residual_reader
   input  logic               granted_i,
   input  logic [8*Lanes-1:0] words_i[Images],
 
-  output logic available_o,
-  input  logic claim_i,
+  output logic [2:1] unclaimed_o,  // Bit n: the codes of n pixels, or more.
+  input  logic       claimed_i,    // In the last cycle.
 
   output residual_byte_t       arrives_o,  // A cycle before bytes_o.
   output logic [8*Columns-1:0] bytes_o[Images],
@@ -36,30 +36,39 @@ module ferry_residual_reader
   localparam int PositionBits = Positions > 1 ? $clog2(Positions) : 1;
   typedef logic [$clog2(Depth):0] level_t;
 
-  access_t word;
+  level_t reserved_q, unclaimed_q;
   logic high, unused_first_block, unused_last_block;
   position_t position;
 
   ferry_view_walker #(.Lanes(Lanes), .Columns(Columns)) u_walker (
     .clk_i, .rst_ni,
     .start_i(start_i && op_i.has_residual), .op_i, .view_i(op_i.residual), .blocks_i,
-    .word_o(word), .high_o(high), .position_o(position),
+    .pauses_i(reserved_q >= level_t'(Depth - 2)),
+    .word_o(read_o), .high_o(high), .position_o(position),
     .first_block_o(unused_first_block), .last_block_o(unused_last_block), .next_i(granted_i)
   );
 
-  level_t reserved_q, unclaimed_q;
-  logic completes;
+  // The counts lag a grant, which comes late in its cycle. So the walker pauses two reads before
+  // the columns are full.
+  logic completes, completed_q;
   assign completes = granted_i && (high || !op_i.residual.wide);
-  assign read_o = '{valid: word.valid && !reserved_q[$clog2(Depth)], address: word.address};
-  assign available_o = unclaimed_q != '0;
+
+  // Bit n: unclaimed_q is n or more.
+  logic [3:0] counted;
+  assign counted = unclaimed_q >> 2 != '0 ? '1 : ~(4'b1110 << unclaimed_q[1:0]);
+  assign unclaimed_o = completed_q == claimed_i ? counted[2:1] :
+                       completed_q              ? counted[1:0] : counted[3:2];
 
   always_ff @(posedge clk_i) begin
+    completed_q <= rst_ni && completes;
     if (!rst_ni) begin
       reserved_q <= '0;
       unclaimed_q <= '0;
     end else begin
-      if (completes != pop_i) reserved_q <= completes ? reserved_q + 1'b1 : reserved_q - 1'b1;
-      if (completes != claim_i) unclaimed_q <= completes ? unclaimed_q + 1'b1 : unclaimed_q - 1'b1;
+      if (completed_q != pop_i) reserved_q <= completed_q ? reserved_q + 1'b1 : reserved_q - 1'b1;
+      if (completed_q != claimed_i) begin
+        unclaimed_q <= completed_q ? unclaimed_q + 1'b1 : unclaimed_q - 1'b1;
+      end
     end
   end
 
@@ -84,7 +93,8 @@ module ferry_residual_reader
     );
   end
 
-  `FERRY_ASSERT(ClaimsOnlyWhatIsRead, claim_i |-> available_o)
+  `FERRY_ASSERT(ClaimsOnlyWhatIsRead, claimed_i |-> unclaimed_q != '0)
+  `FERRY_ASSERT(ReadsOnlyWhatFits, reserved_q <= level_t'(Depth))
   `FERRY_ASSERT(TakesOnlyWhatIsClaimed, pop_i |-> reserved_q > unclaimed_q)
-  `FERRY_ASSERT(StartsEmpty, start_i |-> reserved_q == '0 && !word.valid)
+  `FERRY_ASSERT(StartsEmpty, start_i |-> reserved_q == '0 && !read_o.valid)
 endmodule

@@ -21,8 +21,15 @@ module ferry_row_unit
   localparam int Stages = ArrayLatency - 5;
   localparam int Digits = 4;  // Of a code, two bits each. A whole product would be too deep.
 
-  logic active;
-  ferry_local u_active (.clk_i, .data_i(active_i), .data_o(active));
+  struct packed {
+    logic sums;
+    logic [1:0] parts;  // Each for two digits.
+    logic codes;
+  } active;
+
+  ferry_local #(.Width($bits(active))) u_active (
+    .clk_i, .data_i({$bits(active) {active_i}}), .data_o(active)
+  );
 
   logic signed [7:0] arrived_q[RowTaps], codes_q[RowTaps], larger_q, third_q, largest_q[2];
   logic signed [9:0] parts_q[Digits][RowTaps];
@@ -31,7 +38,7 @@ module ferry_row_unit
   logic [Stages-1:0][ResultBits-1:0] results_q;
 
   always_ff @(posedge clk_i) begin
-    if (active) begin
+    if (active.sums) begin
       automatic logic [ResultBits-1:0] sum = ResultBits'(low_q) + (ResultBits'(high_q) <<< 4);
       results_q <= {results_q[Stages-2:0], takes_max_i ? ResultBits'(largest_q[1]) : sum};
 
@@ -39,6 +46,11 @@ module ferry_row_unit
       high_q <= 15'(digit_sums_q[2]) + (15'(digit_sums_q[3]) <<< 2);
       for (int d = 0; d < Digits; d++) begin
         digit_sums_q[d] <= 12'(parts_q[d][0]) + 12'(parts_q[d][1]) + 12'(parts_q[d][2]);
+      end
+    end
+
+    for (int d = 0; d < Digits; d++) begin
+      if (active.parts[d/2]) begin
         for (int k = 0; k < RowTaps; k++) begin
           automatic logic signed [9:0] once = 10'(weights_i[k].once);
           automatic logic signed [9:0] negated = 10'(weights_i[k].negated);
@@ -51,7 +63,9 @@ module ferry_row_unit
           endcase
         end
       end
+    end
 
+    if (active.codes) begin
       largest_q[1] <= largest_q[0];
       largest_q[0] <= larger_q > third_q ? larger_q : third_q;
       larger_q <= codes_q[0] > codes_q[1] ? codes_q[0] : codes_q[1];

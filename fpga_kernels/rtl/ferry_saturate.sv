@@ -1,4 +1,5 @@
 // A signed number, or the nearest that has only To bits.
+(* keep_hierarchy = "yes" *)
 module ferry_saturate #(
   parameter int From = 2,
   parameter int To = 1

@@ -12,11 +12,16 @@ module ferry_select
   input  logic [Width-1:0]      data_i[Inputs],
   output logic [Width-1:0]      data_o
 );
-  for (genvar low = 0; low < Width; low += SliceBits) begin : gen_slice
-    logic [ChoiceBits-1:0] choice;
-    ferry_local #(.Width(ChoiceBits)) u_choice (.clk_i, .data_i(choice_i), .data_o(choice));
-    always_ff @(posedge clk_i) begin
-      data_o[low+:SliceBits] <= data_i[Inputs > 1 ? choice : '0][low+:SliceBits];
+  localparam int Bits = Inputs > 4 ? SliceBits / 2 : SliceBits;  // One LUT chooses among four.
+
+  for (genvar low = 0; low < Width; low += Bits) begin : gen_slice
+    logic [Bits-1:0] slices[Inputs];
+    for (genvar i = 0; i < Inputs; i++) begin : gen_input
+      assign slices[i] = data_i[i][low+:Bits];
     end
+
+    ferry_select_slice #(.Width(Bits), .Inputs(Inputs)) u_slice (
+      .clk_i, .choice_i, .data_i(slices), .data_o(data_o[low+:Bits])
+    );
   end
 endmodule

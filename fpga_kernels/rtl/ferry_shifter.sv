@@ -34,13 +34,14 @@ module ferry_shifter #(
 
   logic [To:0] fine_q;
   logic odd_q, sign_q, middle_q;
-  logic [1:0] loses_q;
+  logic [8:0] loses_q;
 
   always_ff @(posedge clk_i) begin
     if (valid_i) begin
       fine_q <= (To + 1)'(coarse >> {shift_i[2:1], 1'b0});
       odd_q <= shift_i[0];
-      loses_q <= {coarse_loses[shift_i[4:3]], |(top & lost_bits)};
+      loses_q[8] <= coarse_loses[shift_i[4:3]];
+      for (int i = 0; i < 8; i++) loses_q[i] <= |(top[2*i+:2] & lost_bits[2*i+:2]);
       sign_q <= sign;
       middle_q <= sign == narrow_i;
     end

@@ -38,10 +38,14 @@ module ferry_store
     .taken_i(takes_burst), .idle_o(walker_idle), .strays_o
   );
 
-  piece_t unread_q;
+  logic [2:0] part_q;  // The next word's place in its beat.
   logic last_word, running_q, finishes;
-  assign last_word = unread_q.first == unread_q.last;
   assign finishes = running_q && walker_idle && port_idle_i;
+
+  ferry_loop #(.Bits($bits(piece.length))) u_words (
+    .clk_i, .steps_i(piece.length), .moves_i(!read_o.valid || granted_i),
+    .rewinds_i(!read_o.valid), .last_o(last_word)
+  );
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
@@ -54,8 +58,8 @@ module ferry_store
       read_o.valid <= takes_burst || (read_o.valid && !(granted_i && last_word));
     end
 
-    if (takes_burst) unread_q <= piece;
-    else if (granted_i) unread_q.first <= unread_q.first + 1'b1;
+    if (!read_o.valid) part_q <= piece.first;
+    else if (granted_i) part_q <= part_q + 1'b1;
 
     if (start_i || takes_burst) image_o <= !start_i && image;
     if (start_i || (takes_burst && image != image_o)) read_o.address <= 25'(op_i.address);
@@ -64,26 +68,35 @@ module ferry_store
 
   logic [BeatWords-1:0] part, arrives;  // One bit set: the word's place in its beat.
   logic arrives_last;
-  assign part = granted_i ? BeatWords'(1) << (int'(unread_q.first) % BeatWords) : '0;
+  assign part = granted_i ? BeatWords'(1) << (int'(part_q) % BeatWords) : '0;
 
   ferry_delay #(.Width(BeatWords + 1), .Cycles(ActivationLatency)) u_arrival (
     .clk_i, .rst_ni, .data_i({part, granted_i && last_word}), .data_o({arrives, arrives_last})
   );
 
-  logic full_q, last_q;
-  logic [BeatBytes-1:0] strobes_q;
+  logic full_q, full_d, last_q;
+  logic [BeatWords-1:0] filled_q, filled_d;
+  logic [BeatBytes-1:0] strobes;
+  assign full_d = rst_ni && (arrives_last || arrives[BeatWords-1]);
+  assign filled_d = arrives | (rst_ni && !full_q ? filled_q : '0);
 
   always_ff @(posedge clk_i) begin
-    full_q <= rst_ni && (arrives_last || arrives[BeatWords-1]);
+    full_q <= full_d;
     last_q <= arrives_last;
-    for (int i = 0; i < BeatWords; i++) begin
-      // A part that gets no word of its own repeats the last, and so is never unknown.
-      if (full_q || !strobes_q[Lanes*i]) beat_o[8*Lanes*i+:8*Lanes] <= word_i;
-      if (arrives[i] || full_q || !rst_ni) strobes_q[Lanes*i+:Lanes] <= {Lanes{arrives[i]}};
-    end
+    filled_q <= filled_d;
+  end
+
+  for (genvar i = 0; i < BeatWords; i++) begin : gen_part
+    assign strobes[Lanes*i+:Lanes] = {Lanes{filled_q[i]}};
+
+    // A part that gets no word of its own repeats the last, and so is never unknown.
+    ferry_hold #(.Width(8 * Lanes)) u_word (
+      .clk_i, .takes_next_i(full_d || !filled_d[i]), .data_i(word_i),
+      .data_o(beat_o[8*Lanes*i+:8*Lanes])
+    );
   end
 
   assign request_o = '{
-    announce: takes_burst, burst: burst, beat: full_q, last: last_q, strobes: strobes_q
+    announce: takes_burst, burst: burst, beat: full_q, last: last_q, strobes: strobes
   };
 endmodule

@@ -43,12 +43,24 @@ module ferry_supervisor
   state_e state_q, state_d;
 
   // A buffer that starts inside a beat cannot be used without touching what lies before it.
-  logic status_misaligned, misaligned, cut_short;
-  assign status_misaligned = ByteBits'(arguments_i.status) != '0;
-  assign misaligned = status_misaligned ||
-                      ByteBits'(arguments_i.program_ | arguments_i.constants | arguments_i.input_ |
-                                arguments_i.output_ | arguments_i.scratch) != '0;
-  assign cut_short = $clog2(ComputeBytes)'(arguments_i.program_bytes) != '0;
+  logic status_misaligned_q, cut_short_q, misaligned;
+  logic [4:0] buffers_misaligned_q;
+  assign misaligned = status_misaligned_q || buffers_misaligned_q != '0;
+
+  function automatic logic is_inside_a_beat(logic [63:0] address);
+    logic unused_beat = ^address;
+    return ByteBits'(address) != '0;
+  endfunction
+
+  always_ff @(posedge clk_i) begin
+    status_misaligned_q <= is_inside_a_beat(arguments_i.status);
+    buffers_misaligned_q <= {
+      is_inside_a_beat(arguments_i.program_), is_inside_a_beat(arguments_i.constants),
+      is_inside_a_beat(arguments_i.input_), is_inside_a_beat(arguments_i.output_),
+      is_inside_a_beat(arguments_i.scratch)
+    };
+    cut_short_q <= $clog2(ComputeBytes)'(arguments_i.program_bytes) != '0;
+  end
 
   // A job may come while the MMCM is still finding its lock. It waits for two attempts.
   logic [LockBits+1:0] waited_q;
@@ -57,34 +69,45 @@ module ferry_supervisor
   assign begins = idle_o && started_i && (core_ready || waited_q[LockBits+1]);
   always_ff @(posedge clk_i) waited_q <= idle_o && started_i ? waited_q + 1'b1 : '0;
 
-  logic faulted, fails;
+  logic faulted, fails, checked_q, sound_q, ended_q, drained_q, acknowledged_q;
   assign faulted = report_o.fault != FaultNone;
-  assign fails = !core_clocked_i || read_failed_i || write_failed_i || core_report_i.fault != FaultNone;
+  assign fails =
+      !core_clocked_i || read_failed_i || write_failed_i || core_report_i.fault != FaultNone;
+
+  logic runs, flushes;
+  assign runs = state_q == Check && sound_q;
+  assign flushes = state_q == Drain && drained_q && core_halted_i;
 
   always_comb begin
     state_d = state_q;
     unique case (state_q)
       Idle: if (begins) state_d = Check;
-      Check: state_d = faulted ? Drain : Run;
-      Run: if (fails || core_done_i) state_d = Drain;
-      Drain: if (bus_quiet_i && !core_rst_no && core_halted_i) state_d = Flush;
-      Flush: state_d = status_misaligned ? Done : Report;
+      Check: if (checked_q) state_d = sound_q ? Run : Drain;
+      Run: if (ended_q) state_d = Drain;
+      Drain: if (flushes) state_d = Flush;
+      Flush: state_d = status_misaligned_q ? Done : Report;
       Report: state_d = Acknowledge;
-      Acknowledge: if (writes_idle_i) state_d = Done;
+      Acknowledge: if (acknowledged_q) state_d = Done;
       Done: state_d = Idle;
     endcase
   end
 
   always_ff @(posedge clk_i) begin
     state_q <= rst_ni ? state_d : Idle;
+    // Each wide condition has a register of its own, and so moves the state a cycle later.
+    checked_q <= state_q == Check;
+    sound_q <= state_q == Check && !faulted && !misaligned && !cut_short_q;
+    ended_q <= state_q == Run && (fails || core_done_i);
+    drained_q <= state_q == Drain && bus_quiet_i;
+    acknowledged_q <= state_q == Acknowledge && writes_idle_i;
     // The core outlives the open ports by a cycle, so a burst being accepted stays whole.
-    core_rst_no <= rst_ni && state_q == Run;
-    ports_rst_no <= rst_ni && state_d != Flush && state_d != Idle;
-    owns_writes_o <= state_d != Run;
+    core_rst_no <= rst_ni && reads_open_o;
+    ports_rst_no <= rst_ni && (idle_o ? begins : !flushes && !done_o);
+    owns_writes_o <= !(runs || reads_open_o);
   end
 
-  assign reads_open_o = state_q == Run;
-  assign writes_open_o = state_q == Run || state_q == Acknowledge;
+  assign reads_open_o = state_q == Run && !ended_q;
+  assign writes_open_o = reads_open_o || (state_q == Acknowledge && !acknowledged_q);
   assign idle_o = state_q == Idle;
   assign done_o = state_q == Done;
 
@@ -92,11 +115,11 @@ module ferry_supervisor
     if (!rst_ni) begin
       report_o <= '{fault: FaultNone, index: '0};
     end else if (begins) begin
-      report_o.fault <= !core_ready ? FaultLostLock :
-                        misaligned  ? FaultStrayAccess :
-                        cut_short   ? FaultBadInstruction : FaultNone;
-      report_o.index <= '0;
-    end else if (state_q == Run && fails) begin
+      report_o <= '{fault: core_ready ? FaultNone : FaultLostLock, index: '0};
+    end else if (state_q == Check && !faulted) begin
+      if (misaligned) report_o.fault <= FaultStrayAccess;
+      else if (cut_short_q) report_o.fault <= FaultBadInstruction;
+    end else if (state_q == Run && !ended_q && fails) begin
       if (!core_clocked_i) report_o.fault <= FaultLostLock;
       else if (read_failed_i) report_o <= '{fault: FaultBusError, index: read_index_i};
       else if (write_failed_i) report_o <= '{fault: FaultBusError, index: write_index_i};

@@ -35,38 +35,59 @@ module ferry_transfer_walker
     end
   end
 
-  logic walking_q, image_q, burster_idle;
-  count_t inner_q, middle_q, outer_q;
+  logic walking_q, image_q, burster_idle, steps, last_inner, last_middle, last_outer;
   logic [40:0] offset_q, middle_start_q, outer_start_q, pair_start_q, offset_d;
 
   assign idle_o = !walking_q && burster_idle;
-  assign offset_d = !inner_q.last  ? offset_q + 41'(op_i.inner.stride) :
-                    !middle_q.last ? middle_start_q + 41'(op_i.middle.stride) :
-                    !outer_q.last  ? outer_start_q + 41'(op_i.outer.stride) : pair_start_q;
+  assign steps = walking_q && burster_idle;
+
+  // Until it starts, the walk stays at the beginning.
+  logic rewinds_loops, rewinds_offsets;
+  ferry_local #(.Width(2)) u_rewinds (
+    .clk_i, .data_i({2{!walking_q && !start_i}}), .data_o({rewinds_loops, rewinds_offsets})
+  );
+
+  struct packed {
+    logic outer;
+    logic middle;
+    logic inner;
+  } moves;
+
+  ferry_carries #(.Loops($bits(moves))) u_carries (
+    .rewinds_i(rewinds_loops), .steps_i(steps), .lasts_i({last_middle, last_inner}), .moves_o(moves)
+  );
+
+  ferry_loop #(.Bits(24)) u_inner (
+    .clk_i, .steps_i(op_i.inner.count), .moves_i(moves.inner), .rewinds_i(rewinds_loops),
+    .last_o(last_inner)
+  );
+  ferry_loop #(.Bits(24)) u_middle (
+    .clk_i, .steps_i(op_i.middle.count), .moves_i(moves.middle), .rewinds_i(rewinds_loops),
+    .last_o(last_middle)
+  );
+  ferry_loop #(.Bits(24)) u_outer (
+    .clk_i, .steps_i(op_i.outer.count), .moves_i(moves.outer), .rewinds_i(rewinds_loops),
+    .last_o(last_outer)
+  );
+
+  assign offset_d = rewinds_offsets ? 41'(op_i.offset) :
+                    !last_inner     ? offset_q + 41'(op_i.inner.stride) :
+                    !last_middle    ? middle_start_q + 41'(op_i.middle.stride) :
+                    !last_outer     ? outer_start_q + 41'(op_i.outer.stride) : pair_start_q;
 
   always_ff @(posedge clk_i) begin
+    pair_start_q <= 41'(op_i.offset) + 41'(op_i.pair_stride);
+    if (moves.inner) offset_q <= offset_d;
+    if (moves.middle) middle_start_q <= offset_d;
+    if (moves.outer) outer_start_q <= offset_d;
+    if (steps) image_o <= image_q;
+
     if (start_i) begin
       walking_q <= 1'b1;
       image_q <= 1'b0;
-      pair_start_q <= 41'(op_i.offset) + 41'(op_i.pair_stride);
-      {offset_q, middle_start_q, outer_start_q} <= {3{41'(op_i.offset)}};
-      inner_q <= count_from(op_i.inner.count);
-      middle_q <= count_from(op_i.middle.count);
-      outer_q <= count_from(op_i.outer.count);
-    end else if (walking_q && burster_idle) begin
-      image_o <= image_q;
-      offset_q <= offset_d;
-      inner_q <= count_on(inner_q, op_i.inner.count);
-      if (inner_q.last) begin
-        middle_start_q <= offset_d;
-        middle_q <= count_on(middle_q, op_i.middle.count);
-      end
-      if (inner_q.last && middle_q.last) begin
-        outer_start_q <= offset_d;
-        outer_q <= count_on(outer_q, op_i.outer.count);
-        walking_q <= !outer_q.last || (op_i.paired && !image_q);
-        if (outer_q.last) image_q <= 1'b1;
-      end
+    end else if (steps && last_inner && last_middle && last_outer) begin
+      walking_q <= op_i.paired && !image_q;
+      image_q <= 1'b1;
     end
     if (!rst_ni) walking_q <= 1'b0;
   end

@@ -1,5 +1,6 @@
 // The words of an output or residual view, in the order in which the columns finish them: block by
 // block, pixel by pixel, and low bytes before high.
+(* keep_hierarchy = "yes" *)
 module ferry_view_walker
   import ferry_isa_pkg::*;
   import ferry_pkg::*;
@@ -14,6 +15,7 @@ module ferry_view_walker
   input  compute_t    op_i,
   input  view_t       view_i,
   input  logic [15:0] blocks_i,
+  input  logic        pauses_i,  // No word is offered in the next cycle.
 
   output access_t   word_o,
   output logic      high_o,
@@ -24,69 +26,81 @@ module ferry_view_walker
 );
   localparam position_t LastPosition = position_t'(Lanes / Columns - 1);
 
-  count_t column_q, row_q, image_q, block_q;
-  logic valid_q;
+  logic last_word, last_column, last_row, last_image;
+  logic walking_q, walking_d, offers_q;
   word_address_t address_q;
   // Where the current pixel, row, image and word of channels start.
   word_address_t pixel_start_q, row_start_q, image_start_q, plane_start_q;
 
-  assign word_o = '{valid: valid_q, address: address_q};
-  assign last_block_o = block_q.last;
+  assign word_o = '{valid: offers_q, address: address_q};
 
-  logic pixel_ends, row_ends, image_ends, block_ends;
-  assign pixel_ends = high_o || !view_i.wide;
-  assign row_ends = pixel_ends && column_q.last;
-  assign image_ends = row_ends && row_q.last;
-  assign block_ends = image_ends && image_q.last;
+  struct packed {
+    logic block;
+    logic image;
+    logic row;
+    logic column;
+    logic word;
+  } moves;
 
-  word_address_t block_stride, address_d;
-  assign block_stride = position_o == LastPosition ? 25'(view_i.plane_stride) << view_i.wide : '0;
-  assign address_d = block_ends ? advance(plane_start_q, block_stride) :
-                     image_ends ? advance(image_start_q, 25'(view_i.image_stride)) :
-                     row_ends   ? advance(row_start_q, 25'(view_i.row_stride)) :
-                     pixel_ends ? advance(pixel_start_q, 25'(view_i.pixel_stride)) :
-                                  advance(pixel_start_q, 25'(view_i.plane_stride));
+  ferry_carries #(.Loops($bits(moves))) u_carries (
+    .rewinds_i(start_i), .steps_i(next_i),
+    .lasts_i({last_image, last_row, last_column, last_word}), .moves_o(moves)
+  );
+
+  ferry_loop u_column (
+    .clk_i, .steps_i(op_i.x.outputs), .moves_i(moves.column), .rewinds_i(start_i),
+    .last_o(last_column)
+  );
+  ferry_loop u_row (
+    .clk_i, .steps_i(op_i.y.outputs), .moves_i(moves.row), .rewinds_i(start_i), .last_o(last_row)
+  );
+  ferry_loop u_image (
+    .clk_i, .steps_i(op_i.images), .moves_i(moves.image), .rewinds_i(start_i), .last_o(last_image)
+  );
+  ferry_loop u_block (
+    .clk_i, .steps_i(blocks_i), .moves_i(moves.block), .rewinds_i(start_i), .last_o(last_block_o)
+  );
+
+  word_address_t block_stride_q, address_d;
+  position_t position_d;
+  assign position_d = LastPosition & (start_i ? position_t'(op_i.first_lane >> $clog2(Columns))
+                                              : position_o + 1'b1);
+  assign walking_d = rst_ni && (moves.block ? start_i || !last_block_o : walking_q);
+
+  // Which loop takes the next step.
+  typedef enum logic [1:0] {Pixels, Rows, Images, Blocks} loop_e;
+  loop_e loop;
+  word_address_t following[4];
+
+  assign loop = !last_word || !last_column ? Pixels :
+                !last_row                  ? Rows :
+                !last_image                ? Images : Blocks;
+  assign following = '{
+    advance(pixel_start_q, {1'b0, last_word ? view_i.pixel_stride : view_i.plane_stride}),
+    advance(row_start_q, 25'(view_i.row_stride)),
+    advance(image_start_q, 25'(view_i.image_stride)),
+    advance(plane_start_q, block_stride_q)
+  };
+  assign address_d = start_i ? 25'(view_i.address) : following[loop];
 
   always_ff @(posedge clk_i) begin
-    if (!rst_ni) begin
-      valid_q <= 1'b0;
-      high_o <= 1'b0;
-    end else begin
-      valid_q <= start_i || (valid_q && !(next_i && block_ends && block_q.last));
-      if (next_i) high_o <= !pixel_ends;
-    end
-  end
+    walking_q <= walking_d;
+    offers_q <= walking_d && !pauses_i;
+    if (!rst_ni) high_o <= 1'b0;
+    else if (next_i) high_o <= !last_word;
 
-  always_ff @(posedge clk_i) begin
-    if (start_i) begin
-      {address_q, pixel_start_q, row_start_q, image_start_q, plane_start_q} <=
-          {5{25'(view_i.address)}};
-      column_q <= count_from(24'(op_i.x.outputs));
-      row_q <= count_from(24'(op_i.y.outputs));
-      image_q <= count_from(24'(op_i.images));
-      block_q <= count_from(24'(blocks_i));
-      position_o <= position_t'(op_i.first_lane >> $clog2(Columns)) & LastPosition;
-      first_block_o <= 1'b1;
-    end else if (next_i) begin
+    if (moves.word) begin
       address_q <= address_d;
-      if (pixel_ends) begin
-        pixel_start_q <= address_d;
-        column_q <= count_on(column_q, 24'(op_i.x.outputs));
-      end
-      if (row_ends) begin
-        row_start_q <= address_d;
-        row_q <= count_on(row_q, 24'(op_i.y.outputs));
-      end
-      if (image_ends) begin
-        image_start_q <= address_d;
-        image_q <= count_on(image_q, 24'(op_i.images));
-      end
-      if (block_ends) begin
-        plane_start_q <= address_d;
-        block_q <= count_on(block_q, 24'(blocks_i));
-        position_o <= (position_o + 1'b1) & LastPosition;
-        first_block_o <= 1'b0;
-      end
+      last_word <= !(view_i.wide && (start_i || last_word));
+    end
+    if (moves.column) pixel_start_q <= address_d;
+    if (moves.row) row_start_q <= address_d;
+    if (moves.image) image_start_q <= address_d;
+    if (moves.block) begin
+      plane_start_q <= address_d;
+      position_o <= position_d;
+      block_stride_q <= position_d == LastPosition ? 25'(view_i.plane_stride) << view_i.wide : '0;
+      first_block_o <= start_i;
     end
   end
 

@@ -19,16 +19,17 @@ module ferry_watchdog
 );
   // The longest that a sound program keeps still is the length of the compute pipeline.
   logic [8:0] still_q;
-  index_t transfer_q, earliest_q;
+  index_t load_q, compute_q, store_q, transfer_q, earliest_q;
 
   always_ff @(posedge clk_i) begin
     still_q <= !rst_ni || moves_i ? '0 : still_q + 1'b1;
-    transfer_q <= load_i < store_i ? load_i : store_i;
-    earliest_q <= transfer_q < compute_i ? transfer_q : compute_i;
+    {load_q, compute_q, store_q} <= {load_i, compute_i, store_i};
+    transfer_q <= load_q < store_q ? load_q : store_q;
+    earliest_q <= transfer_q < compute_q ? transfer_q : compute_q;
 
     // Weights fail to come only if the ring is full of a block that is needed again.
     report_o.fault <= !still_q[8] ? FaultNone : awaits_weights_i ? FaultBadInstruction
                                                                  : FaultDeadlock;
-    report_o.index <= awaits_weights_i ? compute_i : earliest_q;
+    report_o.index <= awaits_weights_i ? compute_q : earliest_q;
   end
 endmodule

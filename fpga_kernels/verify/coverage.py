@@ -33,10 +33,10 @@ COUNTING = [
 
 # fmt: off
 BUGS = [
-    bug("a pass that does not wait for its weights", "sequencer",
+    bug("a pass that does not wait for its weights", "pacer",
         "(rested_q && has_weights)", "(rested_q && (has_weights || BUG))", "TakesOnlyWeights"),
     bug("passes that follow too soon", "sequencer",
-        "rest_q <= 5'd1;", "(rest_q <= 5'd1 || BUG);", "RestsBetweenPasses"),
+        "rest_q <= 5'd1)", "(rest_q <= 5'd1 || BUG))", "RestsBetweenPasses"),
     bug("a chunk that is too long", "sequencer",
         "slot_q == 15'(Accumulators - 2)", "slot_q == 15'(Accumulators - 2 + int'(BUG))",
         "SlotExists"),

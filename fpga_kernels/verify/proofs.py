@@ -36,14 +36,15 @@ class Proof:
 PROOFS = [
     Proof("fifo", parameter="Depth", values=[8, 16, 32, 64, 128, 512, 1024], bugs=[
         bug("a read that overwrites the head", "fifo",
-            "read_q && (!valid_o || pop_i)", "read_q", "KeepsOrderAndValue"),
+            "stores && (!valid_o || pop_i)", "stores", "KeepsOrderAndValue"),
         bug("a head that outlives its pop", "fifo",
             "read || (valid_o && !pop_i)", "read || valid_o", "InventsNoWord"),
-        bug("a head that is dropped", "fifo",
-            "read || (valid_o && !pop_i)", "read", "LosesNoWord"),
+        bug("a lone word that is never read", "fifo",
+            " || (level_o[0] && !valid_o)", "", "LosesNoWord"),
     ]),
     Proof("async_fifo", reset_cycles=4, parameter="Depth", values=[4, 8],
-          clocks_as_enables=("ferry_async_fifo.sv", "ferry_synchroniser.sv"), bugs=[
+          clocks_as_enables=("ferry_async_fifo.sv", "ferry_queue_ram.sv", "ferry_synchroniser.sv"),
+          bugs=[
         bug("a binary count across the clocks", "async_fifo",
             "return count ^ (count >> 1);", "return count;", "OneBitCrossesAtATime"),
         bug("a read that overwrites the head", "async_fifo",
@@ -51,9 +52,9 @@ PROOFS = [
     ]),
     Proof("register_slice", steps=2, bugs=[
         bug("room for a third word", "register_slice",
-            "ready_o <= full_d != '1", "ready_o <= full_q != '1", "KeepsOrderAndValue"),
+            "(ready_o && !valid_i)", "ready_o", "KeepsOrderAndValue"),
         bug("an entry that does not hold", "register_slice",
-            ".takes_next_i(!full_d[i])", ".takes_next_i(!full_q[i])", "OfferStays"),
+            ".takes_next_i(ready_d && ", ".takes_next_i(", "OfferStays"),
     ]),
     Proof("queue", steps=3, bugs=[
         bug("a stale comparison", "queue",
@@ -85,7 +86,7 @@ PROOFS = [
     ]),
     Proof("burster", parameter="UnitBytes", values=[64, 32, 16], bugs=[
         bug("a check that is one too lax", "burster",
-            "end_q <= size ?", "end_q <= size + 1 ?", "StaysInsideItsBuffer"),
+            "43'(size) -", "43'(size) + 43'd1 -", "StaysInsideItsBuffer"),
         bug("bursts that ignore boundaries", "burster",
             " - (7'(unit_q) & 7'(BurstUnits - 1))", "", "StaysInside4KiB"),
     ]),
@@ -95,9 +96,9 @@ PROOFS = [
     ]),
     Proof("supervisor", reset_cycles=2, steps=3, bugs=[
         bug("no wait for the bus to drain", "supervisor",
-            "if (bus_quiet_i && ", "if (", "ResetsPortsOnlyAtRest"),
+            " && bus_quiet_i;", ";", "ResetsPortsOnlyAtRest"),
         bug("no wait for the status block", "supervisor",
-            "if (writes_idle_i) state_d", "state_d", "IsDoneOnlyAtRest"),
+            " && writes_idle_i;", ";", "IsDoneOnlyAtRest"),
     ]),
 ]
 # fmt: on

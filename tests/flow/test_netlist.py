@@ -129,3 +129,11 @@ def test_only_modules_that_are_the_same_are_merged():
     uses = "module \\top\n  cell \\a $1\n  end\n  cell \\b $2\n  end\n  cell \\c $3\n  end\nend\n"
     design = register("\\a", 8, 40) + register("\\b", 8, 52) + register("\\c", 9, 40) + uses
     assert synthesize.merge_twins(design) == design.replace("cell \\b", "cell \\a")
+
+
+def test_twins_are_merged_when_two_passes_give_the_same_number():
+    def counter(name, number):
+        return f"module {name}\n  wire $8\n  wire $procmux${number}\nend\n"
+
+    design = counter("\\a", 7) + counter("\\b", 8) + "module \\top\n  cell \\b $1\n  end\nend\n"
+    assert synthesize.merge_twins(design) == design.replace("cell \\b", "cell \\a")

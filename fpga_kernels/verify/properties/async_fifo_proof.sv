@@ -83,5 +83,6 @@ module async_fifo_proof #(
          valid || ((withheld_q < 2'd1 || u.u_written.caught_q != u.read_gray_q) &&
                    (withheld_q < 2'd2 || u.u_written.settled_q != u.read_gray_q)))
   `LEMMA(ChosenWordIsKept,
-         !follows || (ahead < true_level && (ahead < valid || u.entries[place] == chosen)))
+         !follows || (ahead < true_level &&
+                      (ahead < valid || u.u_ram.gen_memory.words[place] == chosen)))
 endmodule

@@ -53,13 +53,15 @@ module burster_proof
   logic cutting;
   logic [41:0] done;  // Units of the buffer before the next burst.
   assign cutting = 3'(u.state_q) == Cut || valid_o;
-  assign done = u.end_q - 42'(u.left_q);
+  logic [41:0] end_q;
+  always_ff @(posedge clk_i) if (idle_o) end_q <= 42'(run_i.offset) + 42'(run_i.length);
+  assign done = end_q - 42'(u.left_q);
 
   `LEMMA(RestOfRunEndsAtItsEnd,
          !(cutting || 3'(u.state_q) == Check) ||
-         (u.left_q != '0 && u.left_q <= u.end_q &&
+         (u.left_q != '0 && u.left_q <= end_q &&
           u.unit_q == buffer_q.address[63:UnitBits] + (64 - UnitBits)'(done)))
-  `LEMMA(RunWasChecked, !cutting || u.end_q <= u.size)
+  `LEMMA(RunWasChecked, cutting ? end_q <= u.size : 3'(u.state_q) != Check || u.end_q == end_q)
   `LEMMA(BurstIsCutFromTheRest,
          !valid_o || (u.length_q == u.length_d && u.final_q == (u.left_q <= 24'(u.room))))
 endmodule

@@ -43,5 +43,6 @@ module fifo_proof #(
   assign place = u_fifo.read_q + ahead - valid;
   `LEMMA(PointersMatchLevel, true_level <= Depth && true_level == stored + valid)
   `LEMMA(ChosenWordIsKept,
-         !follows || (ahead < true_level && (ahead < valid || u_fifo.entries[place] == chosen)))
+         !follows || (ahead < true_level &&
+                      (ahead < valid || u_fifo.u_ram.gen_memory.words[place] == chosen)))
 endmodule

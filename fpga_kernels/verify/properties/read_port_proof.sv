@@ -64,6 +64,9 @@ module read_port_proof
   `LEMMA(CountsEveryBurst, u.bursts == 9'(owed_q) + ar_valid_o + (u.r_valid_q && u.r_last_q) &&
                            (!u.r_valid_q || u.r_last_q || owed_q != '0) &&
                            u.bursts + (accepted_o != '0) <= u.MaxBursts)
+  `LEMMA(CopyMatchesChoice,
+         accepted_o == '0 ||
+         (u.chose_program == accepted_o[ReadProgram] && u.chose_load == accepted_o[ReadLoad]))
   `LEMMA(PointersMatchLevel, `POINTERS_MATCH(u.u_owners))
   `LEMMA(OwnerIsReady, owed_q == '0 || u.has_owner)
 endmodule

@@ -31,8 +31,6 @@ module register_slice_proof (
   `PROVE(KeepsOrderAndValue, !(follows && ahead == '0) || data_o == chosen)
 
   // What the induction needs to know of the inside.
-  `LEMMA(FlagsMatchLevel, level == 3'(u.full_q[0]) + u.full_q[1] &&
-                          u.newest_q == (u.oldest_q ^ level[0]) &&
-                          (!valid_o || u.full_q[u.oldest_q]))
+  `LEMMA(EntriesMatchLevel, level <= 3'd2 && u.newest_q == (u.oldest_q ^ level[0]))
   `LEMMA(ChosenWordIsKept, !follows || (ahead < level && u.entries[u.oldest_q^ahead[0]] == chosen))
 endmodule

@@ -36,8 +36,8 @@ module write_port_proof
 
   // ---- Bursts are numbered as they are announced, and beats within their burst ----
 
-  localparam int Bursts = $size(u.u_bursts.entries);
-  localparam int Beats = $size(u.u_beats.entries);
+  localparam int Bursts = u.u_bursts.Depth;
+  localparam int Beats = u.u_beats.Depth;
   typedef logic [$clog2(Bursts):0] number_t;
   typedef logic [$clog2(Beats):0] place_t;
   typedef struct packed {
@@ -130,7 +130,8 @@ module write_port_proof
 
   for (genvar n = 0; n < Bursts; n++) begin : gen_burst
     `LEMMA(BurstIsKept,
-           $clog2(Bursts)'(n - oldest) >= u.announced || u.u_bursts.entries[n] == burst_of(n))
+           $clog2(Bursts)'(n - oldest) >= u.announced ||
+           u.u_bursts.u_ram.gen_memory.words[n] == burst_of(n))
   end
 
   // Each announced burst has its places in the queue of beats, up to the one for its last.
@@ -173,7 +174,8 @@ module write_port_proof
                         $clog2(Beats)'(ends_q[$clog2(Bursts)'(sent_q.burst + k)] - n) == '0;
       end
     end
-    `LEMMA(LastBeatsAreMarked, $clog2(Beats)'(n - first_place) >= u.u_beats.level_o ||
-                               u.u_beats.entries[n][BeatBytes+BeatBits] == ends_a_burst)
+    `LEMMA(LastBeatsAreMarked,
+           $clog2(Beats)'(n - first_place) >= u.u_beats.level_o ||
+           u.u_beats.u_ram.gen_memory.words[n][BeatBytes+BeatBits] == ends_a_burst)
   end
 endmodule
