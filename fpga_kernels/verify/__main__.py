@@ -7,13 +7,14 @@ from pathlib import Path
 
 from flow.design import FlowError
 
-from . import coverage, primitives, proofs, self_test, simulation
+from . import coverage, memories, primitives, proofs, self_test, simulation
 
 CHECKS = {
     "proofs": proofs.check,
     "simulation": simulation.check,
     "coverage": coverage.check,
     "primitives": primitives.check,
+    "memories": memories.check,
     "self-test": self_test.check,
 }
 

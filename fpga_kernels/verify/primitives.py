@@ -1,18 +1,13 @@
-"""Runs the two modules that simulation replaces on Xilinx's own models, in Icarus Verilog.
+"""Runs the two modules that simulation replaces on Xilinx's own models, in Icarus Verilog."""
 
-$XILINX_UNISIM names the verilog/src folder of github.com/Xilinx/XilinxUnisimLibrary.
-"""
-
-import os
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from flow.design import FlowError
 from flow.synthesize import find_yosys
 
-from .workshop import HERE, Bug, Outcome, bug, caught, copy_rtl, drop_assertions, run
+from . import unisim
+from .workshop import Bug, Outcome, bug, caught, constant, run
 
 # The engine's images, and half a period of its reference clock in picoseconds.
 CASES = {
@@ -51,41 +46,17 @@ def write_array(rtl: Path, images: int, name: str, on_primitives: bool) -> None:
 
 
 def simulate(folder: Path, case: str, seeded: Bug | None = None) -> tuple[bool, str]:
-    library = Path(os.environ.get("XILINX_UNISIM", "")).resolve()
-    if not (library / "unisims/DSP48E2.v").exists():
-        raise FlowError("set XILINX_UNISIM to the folder that has glbl.v and unisims/DSP48E2.v")
     images, half_period = CASES[case]
-    rtl = copy_rtl(folder, [seeded.edit] if seeded else [])
-    drop_assertions(rtl)
-    shutil.copytree(HERE / "unisim", rtl, dirs_exist_ok=True)
+    rtl = unisim.prepare(folder, seeded)
     write_array(rtl, images, "vendor_array", on_primitives=True)
     write_array(rtl, images, "model_array", on_primitives=False)
-
-    latency = re.search(r"ArrayLatency = (\d+)", (rtl / "ferry_isa_pkg.sv").read_text())
-    assert latency
-    settings = {"Images": images, "HalfPeriod": half_period, "ArrayLatency": latency[1]}
-    run(
-        rtl,
-        *(
-            "iverilog",
-            "-g2012",
-            "-DSYNTHESIS",
-            "-s",
-            "bench",
-            "-s",
-            "glbl",
-            "-o",
-            "bench.vvp",
-        ),
-        *(f"-Pbench.{name}={value}" for name, value in settings.items()),
-        *("-y", library / "unisims", library / "glbl.v"),
-        *("bench.sv", "ferry_clocks.sv", "vendor_array.v", "model_array.v"),
-    )
-    text = run(rtl, "vvp", "bench.vvp", may_fail=True)
-    verdict = re.search(r"agreed in .*|FATAL: [^ ]+ (.*)", text)
-    if not verdict:
-        raise FlowError(f"the simulation did not run:\n{text[-3000:]}")
-    return verdict[1] is None, verdict[1] or verdict[0]
+    settings = {
+        "Images": images,
+        "HalfPeriod": half_period,
+        "ArrayLatency": constant("ArrayLatency"),
+    }
+    sources = ["ferry_clocks.sv", "vendor_array.v", "model_array.v"]
+    return unisim.simulate(rtl, "array_bench", settings, sources)
 
 
 def check(folder: Path, bugs: bool, only: str) -> Iterator[Outcome]:

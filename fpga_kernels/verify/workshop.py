@@ -62,6 +62,13 @@ def copy_rtl(folder: Path, edits: Iterable[Edit] = ()) -> Path:
     return copy
 
 
+def constant(name: str) -> int:
+    """One of the numbers that the RTL takes from engine.toml."""
+    found = re.search(rf"int {name} = (\d+);", (RTL / "ferry_isa_pkg.sv").read_text())
+    assert found
+    return int(found[1])
+
+
 def built(name: str) -> Path:
     if not (BUILD / name).exists():
         raise FlowError(f"{BUILD / name} is missing; scripts/test builds it")

@@ -7,10 +7,10 @@ from support.command import SOURCE
 
 sys.path.insert(0, str(SOURCE / "fpga_kernels"))
 
-from verify import coverage, primitives, proofs, simulation  # noqa: E402
+from verify import coverage, memories, primitives, proofs, simulation  # noqa: E402
 from verify.workshop import copy_rtl  # noqa: E402
 
-BUGS = [bug for check in (coverage, primitives, simulation) for bug in check.BUGS]
+BUGS = [bug for check in (coverage, memories, primitives, simulation) for bug in check.BUGS]
 BUGS += [bug for it in proofs.PROOFS for bug in it.bugs]
 
 

@@ -1,7 +1,7 @@
 // The array on Xilinx's DSP48E2s, beside the array on our model of them, and both against plain dot
 // products. The clocks come from ferry_clocks, on Xilinx's MMCM and buffers.
 `timescale 1ps / 1ps
-module bench;
+module array_bench;
   parameter int Images = 1;
   parameter int HalfPeriod = 1667;
   parameter int ArrayLatency = 0;
