@@ -8,7 +8,7 @@ function(ferry_component name)
   add_library(ferry_${name} STATIC ${sources})
   if(ARG_COLD)
     ferry_cold(ferry_${name})
-  elseif(FERRY_SANITIZE AND name MATCHES "^(cpu|emulator|image|isa|quantize|store)$")
+  elseif(FERRY_SANITIZE AND name MATCHES "^(cpu|emulator|image|isa|quantize)$")
     target_compile_options(ferry_${name} PRIVATE -O1)
   endif()
 

@@ -432,7 +432,7 @@ std::string advise_usage(const CLI::App& command) {
   for (const CLI::Option* option : command.get_options()) {
     for (Text name : option->get_lnames()) known.push_back("--" + name);
   }
-  const std::string help =
+  std::string help =
       fmt::format("see `ferry {}--help`", is_program ? "" : command.get_name() + " ");
   for (Text word : command.remaining()) {
     if (!is_program && !word.starts_with("--")) continue;

@@ -18,8 +18,6 @@ using Elements = SparseOutputs::Elements;
 /// Tracing recurses, and may visit a node once for each path to it, so it is not for long chains.
 constexpr std::int64_t kMostTracedPaths = 1024;
 
-bool only_moves(const Node& node) { return node.is<Reshape, Transpose, Slice>(); }
-
 bool can_be_traced(const Node& node) {
   return node.placement == Placement::host &&
          (only_moves(node) ||

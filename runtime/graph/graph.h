@@ -105,6 +105,9 @@ struct Graph {
   [[nodiscard]] bool is_constant(ValueId value) const { return !values.at(value).constant.empty(); }
 };
 
+/// Whether each element of the output is one of the input, unchanged.
+inline bool only_moves(const Node& node) { return node.is<Reshape, Transpose, Slice>(); }
+
 /// The filters of a Conv or ConvTranspose, else null.
 Filters* filters_of(Operator& op);
 const Filters* filters_of(const Operator& op);

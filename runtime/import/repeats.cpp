@@ -95,7 +95,7 @@ void recognise_upsampling(Graph& graph) {
     if (graph.shape(node->output).size() != 4) continue;
     std::vector<const Node*> chain;
     for (const Node* link = &*node;
-         link != nullptr && link->is<Reshape, Transpose, Slice>() && chain.size() < kLongestChain;
+         link != nullptr && only_moves(*link) && chain.size() < kLongestChain;
          link = makers[link->inputs[0]]) {
       chain.push_back(link);
     }

@@ -14,8 +14,6 @@ const Node* last_node(const Graph& graph, ValueId value, bool (*is_passed)(const
   return nullptr;
 }
 
-bool only_moves(const Node& node) { return node.is<Reshape, Transpose, Slice>(); }
-
 }  // namespace
 
 const Node* origin_of(const Graph& graph, ValueId value) {

@@ -112,8 +112,8 @@ ValueId Emitter::permute(ValueId value, const Order& axes) {
 }
 
 Operand Emitter::apply(Operator op, const std::vector<Operand>& inputs, const Order& order) {
-  const bool only_moves = Node{.op = op}.is<Concat, Gather, Slice, Transpose>();
-  if (only_moves && std::ranges::all_of(inputs, &Operand::is_integer_constant)) {
+  const bool rearranges = Node{.op = op}.is<Concat, Gather, Slice, Transpose>();
+  if (rearranges && std::ranges::all_of(inputs, &Operand::is_integer_constant)) {
     std::vector<Tensor> tensors;
     tensors.reserve(inputs.size());
     for (const Operand& input : inputs) tensors.push_back(input.constant.value());
