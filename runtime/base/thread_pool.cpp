@@ -3,13 +3,16 @@
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "base/cgroups.h"
@@ -64,13 +67,122 @@ int threads_allowed(int wanted) {
   }
 }
 
+/// The right to work in a pool. An arena has slots too, but when they are full it has one thread
+/// run the work of another, which spins meanwhile.
+class Places {
+ public:
+  explicit Places(int count) : free_(count) {}
+
+  void take() {
+    std::unique_lock lock(mutex_);
+    if (free_-- > 0) return;
+    handed_over_.wait(lock, [&] { return for_waiters_ > 0; });
+    --for_waiters_;
+  }
+
+  /// As many of `wanted` as nobody has or waits for.
+  int take_spare(std::int64_t wanted) {
+    if (wanted <= 0 || free_ <= 0) return 0;
+    const std::lock_guard lock(mutex_);
+    const auto taken = static_cast<int>(std::clamp<std::int64_t>(free_, 0, wanted));
+    free_ -= taken;
+    return taken;
+  }
+
+  void give_back() {
+    const std::lock_guard lock(mutex_);
+    if (free_++ >= 0) return;
+    ++for_waiters_;
+    handed_over_.notify_one();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable handed_over_;
+  std::atomic<int> free_;  // Negative while threads wait.
+  int for_waiters_ = 0;
+};
+
+/// Marks this thread as working in a pool, so that a nested call takes no second place.
+class Inside {
+ public:
+  explicit Inside(const Places& places) : places_(&places), outer_(std::exchange(latest_, this)) {}
+  ~Inside() { latest_ = outer_; }
+  Inside(const Inside&) = delete;
+  Inside& operator=(const Inside&) = delete;
+
+  static bool of(const Places& places) {
+    const Inside* it = latest_;
+    while (it != nullptr && it->places_ != &places) it = it->outer_;
+    return it != nullptr;
+  }
+
+ private:
+  static inline thread_local const Inside* latest_ = nullptr;
+  const Places* places_;
+  const Inside* outer_;
+};
+
+/// One loop, for threads that each have a place. Each starts on a stretch of its own, which is
+/// likely to be in its cache from the last loop, and then helps with the others.
+class SharedLoop {
+ public:
+  SharedLoop(Places& places, int threads, std::int64_t first, std::int64_t end)
+      : places_(places), stretches_(threads), working_(threads) {
+    for (int i = 0; i < threads; ++i) {
+      stretches_[i].next = first + (end - first) * i / threads;
+      stretches_[i].end = first + (end - first) * (i + 1) / threads;
+    }
+  }
+
+  /// Rethrows the first exception. The last place to be free stays the caller's.
+  void run(const std::function<void(std::int64_t)>& work) {
+    ForkJoin forked;
+    const auto one_thread = [&](std::size_t own) {
+      const Inside inside(places_);
+      forked([&] { take_part(own, work); });
+      if (--working_ > 0) places_.give_back();
+    };
+    tbb::parallel_for(std::size_t{0}, stretches_.size(), one_thread, tbb::simple_partitioner());
+  }
+
+  /// After an exception, some threads never start or never finish.
+  ~SharedLoop() {
+    while (--working_ > 0) places_.give_back();
+  }
+
+  SharedLoop(const SharedLoop&) = delete;
+  SharedLoop& operator=(const SharedLoop&) = delete;
+
+ private:
+  struct alignas(64) Stretch {
+    std::atomic<std::int64_t> next;
+    std::int64_t end;
+  };
+
+  void take_part(std::size_t own, const std::function<void(std::int64_t)>& work) {
+    for (std::size_t i = 0; i < stretches_.size(); ++i) {
+      Stretch& stretch = stretches_[(own + i) % stretches_.size()];
+      for (std::int64_t index = stretch.next++; index < stretch.end; index = stretch.next++) {
+        if (tbb::is_current_task_group_canceling()) return;
+        work(index);
+      }
+    }
+  }
+
+  Places& places_;
+  std::vector<Stretch> stretches_;
+  std::atomic<int> working_;
+};
+
 }  // namespace
 
 struct ThreadPool::Arena : tbb::task_arena {
-  using task_arena::task_arena;
+  /// Each caller has a slot reserved, beside those of the helpers.
+  explicit Arena(int count) : task_arena(2 * count - 1, count), threads(count), places(count) {}
 
-  /// An arena always admits two threads, so a pool of one takes turns by this instead.
-  std::recursive_mutex turn;
+  int threads;
+  Places places;
 };
 
 ThreadPool::ThreadPool(int threads) {
@@ -94,27 +206,28 @@ ThreadPool::ThreadPool(int threads) {
 
 ThreadPool::~ThreadPool() = default;
 
-int ThreadPool::threads() const { return arena_->max_concurrency(); }
+int ThreadPool::threads() const { return arena_->threads; }
 
 void ThreadPool::enter(const std::function<void()>& work) {
-  if (threads() == 1) {
-    const std::lock_guard lock(arena_->turn);
-    return work();
-  }
-  ForkJoin forked;
-  arena_->execute([&] { forked(work); });
+  Places& places = arena_->places;
+  if (Inside::of(places)) return work();
+  places.take();
+  const std::unique_ptr<Places, decltype([](Places* it) { it->give_back(); })> place(&places);
+  const Inside inside(places);
+  work();
 }
 
 void ThreadPool::spread(std::int64_t count, const std::function<void(std::int64_t)>& work) {
   run([&] {
-    if (count == 1 || threads() == 1) {
-      for (std::int64_t index = 0; index < count; ++index) work(index);
-      return;
+    // In a full pool each caller does all of its own work, in its own core's cache.
+    for (std::int64_t index = 0; index < count; ++index) {
+      if (const int helpers = arena_->places.take_spare(count - index - 1)) {
+        SharedLoop loop(arena_->places, 1 + helpers, index, count);
+        // Isolated, so that a caller waiting for its last piece does not start someone else's job.
+        return arena_->execute([&] { tbb::this_task_arena::isolate([&] { loop.run(work); }); });
+      }
+      work(index);
     }
-    ForkJoin forked;
-    const auto one = [&](std::int64_t index) { forked([&] { work(index); }); };
-    // Isolated, so that a caller waiting for its last piece does not start someone else's job.
-    tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::int64_t{0}, count, one); });
   });
 }
 

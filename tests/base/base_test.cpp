@@ -169,5 +169,25 @@ TEST(ThreadPool, PassesErrorsToTheCaller) {
   EXPECT_TRUE(fails([&] { pool.for_each(100, work); }, ErrorCode::io, {"piece 77"}));
 }
 
+TEST(ThreadPool, KeepsAllOfItsPlacesAfterErrors) {
+  ThreadPool pool(0);
+  for (std::int64_t bad = 0; bad < 40; ++bad) {
+    const auto work = [&](std::int64_t index) {
+      if (index % 20 == bad % 20) fail(ErrorCode::io, "a piece");
+    };
+    EXPECT_TRUE(fails([&] { pool.for_each(40, work); }, ErrorCode::io));
+  }
+  std::atomic<int> inside = 0;
+  const auto meet_the_others = [&] {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+    for (++inside; inside < pool.threads() && std::chrono::steady_clock::now() < deadline;) {
+      std::this_thread::yield();
+    }
+    EXPECT_EQ(inside, pool.threads());
+  };
+  std::vector<std::jthread> callers(pool.threads());
+  for (std::jthread& caller : callers) caller = std::jthread([&] { pool.run(meet_the_others); });
+}
+
 }  // namespace
 }  // namespace ferry::test
