@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -53,6 +54,9 @@ struct Launch {
   }
 
   std::array<Value, isa::kArguments.size()> values;
+
+  /// Only a card that computes_on_caller() need keep it, by throwing.
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
 };
 
 enum class Outcome {
@@ -81,11 +85,13 @@ class Card {
   /// Sees each program once a bank before it runs: `launch` has its sizes and sealed buffers.
   virtual void prepare(const Launch& /*launch*/, const isa::EngineShape& /*shape*/) {}
 
+  /// Whether run() does the work itself. A thread that would only wait for a job then runs it.
+  [[nodiscard]] virtual bool computes_on_caller() const { return false; }
+
   /// Runs one job and blocks until it ends, or until `give_up` is set, which it should notice
-  /// within a second. Each unit is called from one thread of its own. Throws device_fault if the
+  /// within a second. Each unit is called from one thread at a time. Throws device_fault if the
   /// driver fails the job; the launch's memory is then never freed, and the unit is not called
-  /// again.
-  /// Any other exception fails the job alone, and promises that the unit is not running.
+  /// again. Any other exception fails the job alone, and promises that the unit is not running.
   virtual Outcome run(int unit, const Launch& launch, const std::atomic<bool>& give_up) = 0;
 
   static constexpr std::int64_t whole_pages(std::int64_t bytes) {
@@ -112,7 +118,7 @@ class Driver {
 };
 
 /// Raised with each change to this file, so that a module from another build is refused.
-inline constexpr std::int64_t kInterfaceVersion = 1;
+inline constexpr std::int64_t kInterfaceVersion = 2;
 
 }  // namespace ferry::device::backend
 

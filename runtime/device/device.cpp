@@ -128,6 +128,15 @@ HostBuffer Unit::allocate_input(const Program& program) const {
 }
 
 Job Unit::submit(const Program& program, DeviceBuffer input, Clock::duration timeout) const {
+  return start(program, std::move(input), timeout, /*caller_waits=*/false);
+}
+
+Finished Unit::run(const Program& program, DeviceBuffer input, Clock::duration timeout) const {
+  return start(program, std::move(input), timeout, /*caller_waits=*/true).wait();
+}
+
+Job Unit::start(const Program& program, DeviceBuffer input, Clock::duration timeout,
+                bool caller_waits) const {
   const isa::RegionSizes& sizes = program.sizes();
   if (program.state_->shape != shape()) {
     fail(ErrorCode::invalid_argument, "the program is for an engine of another shape than {}",
@@ -153,7 +162,7 @@ Job Unit::submit(const Program& program, DeviceBuffer input, Clock::duration tim
   task->launch = launch;
   task->launch[Argument::input].buffer = task->input->memory();
   task->launch[Argument::output].buffer = task->output->memory();
-  queue_->push(task);
+  queue_->push(task, caller_waits);
   return {queue_, std::move(task)};
 }
 

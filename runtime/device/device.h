@@ -129,10 +129,16 @@ class Unit {
   [[nodiscard]] Job submit(const Program& program, DeviceBuffer input,
                            Clock::duration timeout) const;
 
+  /// Submits a job and waits for it. An idle unit of the emulator computes on the calling thread.
+  [[nodiscard]] Finished run(const Program& program, DeviceBuffer input,
+                             Clock::duration timeout) const;
+
  private:
   friend class Device;
   friend class OpenCard;
   Unit(std::shared_ptr<Queue> queue, std::shared_ptr<Bank> bank, const overlay::Unit& described);
+  [[nodiscard]] Job start(const Program& program, DeviceBuffer input, Clock::duration timeout,
+                          bool caller_waits) const;
   std::shared_ptr<Queue> queue_;
   std::shared_ptr<Bank> bank_;
   const overlay::Unit* described_;  // In the card, which `queue_` keeps open.

@@ -75,6 +75,8 @@ class EmulatedCard final : public backend::Card {
                              *pool_);
   }
 
+  [[nodiscard]] bool computes_on_caller() const override { return true; }
+
   backend::Outcome run(int unit, const backend::Launch& launch,
                        const std::atomic<bool>& /*give_up*/) override {
     const isa::EngineShape& shape = units_[unit].shape;
@@ -84,7 +86,7 @@ class EmulatedCard final : public backend::Card {
           region(launch, Argument::input, launch[Argument::input_bytes].scalar),
           region(launch, Argument::output, launch[Argument::output_bytes].scalar),
           region(launch, Argument::scratch, launch[Argument::scratch_bytes].scalar)};
-      core->run(*translation, regions, *pool_);
+      core->run(*translation, regions, *pool_, launch.deadline);
       const std::lock_guard lock(mutex_);
       idle_cores_.push_back(std::move(core));
     }

@@ -113,8 +113,8 @@ std::int64_t Queue::quarantined_bytes() {
   return lost_bytes_ + (unwanted ? bytes_of(*running_) : 0);
 }
 
-void Queue::push(const std::shared_ptr<Task>& task) {
-  const std::lock_guard lock(mutex_);
+void Queue::push(const std::shared_ptr<Task>& task, bool caller_waits) {
+  std::unique_lock lock(mutex_);
   check_deadline();
   if (const std::optional<std::string> why = trouble_locked()) {
     fail(ErrorCode::device_unavailable, "{} is set aside: {}", name_, *why);
@@ -130,6 +130,11 @@ void Queue::push(const std::shared_ptr<Task>& task) {
   task->launch[Argument::status].buffer = status_block_->memory();
   task->launch[Argument::job].scalar = next_job_++;
   waiting_.push_back(task);
+  // With every core busy, a thread that is woken for the job often lands on another job's core.
+  if (caller_waits && bank_->card().computes_on_caller() && !running_ && waiting_.size() == 1) {
+    task->launch.deadline = deadline_of(start_next());
+    return run_to_end(lock);
+  }
   changed_.notify_all();
 }
 
@@ -183,20 +188,28 @@ void Queue::skip_waiting() noexcept {
 void Queue::work() {
   std::unique_lock lock(mutex_);
   for (;;) {
-    changed_.wait(lock, [&] { return closing_ || !waiting_.empty(); });
+    changed_.wait(lock, [&] { return closing_ || (!running_ && !waiting_.empty()); });
     if (closing_) return;
-    running_ = std::move(waiting_.front());
-    waiting_.pop_front();
-    Task& task = *running_;
-    task.stage = Task::Stage::running;
-    task.started = Clock::now();
+    start_next();
     changed_.notify_all();  // There is now a deadline to wait for.
-
-    lock.unlock();
-    Verdict verdict = run(task);
-    lock.lock();
-    finish(std::move(verdict));
+    run_to_end(lock);
   }
+}
+
+Task& Queue::start_next() {
+  running_ = std::move(waiting_.front());
+  waiting_.pop_front();
+  running_->stage = Task::Stage::running;
+  running_->started = Clock::now();
+  return *running_;
+}
+
+void Queue::run_to_end(std::unique_lock<std::mutex>& lock) {
+  Task& task = *running_;
+  lock.unlock();
+  Verdict verdict = run(task);
+  lock.lock();
+  finish(std::move(verdict));
 }
 
 Queue::Verdict Queue::run(Task& task) {

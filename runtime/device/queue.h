@@ -63,8 +63,9 @@ class Queue {
   std::optional<std::string> trouble();
   std::int64_t quarantined_bytes();
 
-  /// Gives the task its scratch, status block and number, and queues it.
-  void push(const std::shared_ptr<Task>& task);
+  /// Gives the task its scratch, status block and number, and queues it. If the caller is about to
+  /// wait for it, it may be run here and now.
+  void push(const std::shared_ptr<Task>& task, bool caller_waits);
   /// Whether the task has its result or its error by `until`.
   bool settle(const Task& task, Clock::time_point until);
   /// Throws a settled task's error. If it returns, the unit has let go of the task's memory.
@@ -77,6 +78,8 @@ class Queue {
   struct Verdict;
 
   void work();
+  Task& start_next();
+  void run_to_end(std::unique_lock<std::mutex>& lock);
   Verdict run(Task& task);
   void finish(Verdict verdict);
   void check_deadline();

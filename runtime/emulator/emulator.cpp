@@ -113,7 +113,8 @@ Core::Core() : memory_(std::make_unique<Memory>()) {}
 
 Core::~Core() = default;
 
-void Core::run(const Translation& translation, const isa::Regions& regions, ThreadPool& pool) {
+void Core::run(const Translation& translation, const isa::Regions& regions, ThreadPool& pool,
+               Clock::time_point deadline) {
   const Plan& plan = translation.steps_->plan;
   const isa::RegionSizes& sizes = translation.steps_->sizes;
   const Weights::Cache& weights = *translation.steps_->weights->cache_;
@@ -126,6 +127,7 @@ void Core::run(const Translation& translation, const isa::Regions& regions, Thre
   const JobMemory memory = memory_->lay_out(plan, regions);
   pool.run([&] {
     for (const Step& step : plan.steps) {
+      if (Clock::now() >= deadline) fail(ErrorCode::timeout, "the emulator ran out of time");
       const auto run = [&](std::int64_t i) { run_task(step.tasks[i], weights.kernels, memory); };
       if (step.cycles >= kFewestSharedCycles) {
         pool.for_each(std::ssize(step.tasks), run);

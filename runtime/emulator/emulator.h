@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -52,11 +53,15 @@ class Translation {
 /// The memory for a job's maps. It runs one job at a time.
 class Core {
  public:
+  using Clock = std::chrono::steady_clock;
+
   Core();
   ~Core();
 
   /// Throws, before it touches anything, if a region is smaller than the program was verified for.
-  void run(const Translation& translation, const isa::Regions& regions, ThreadPool& pool);
+  /// Throws timeout, with the output unfinished, if a step would start after `deadline`.
+  void run(const Translation& translation, const isa::Regions& regions, ThreadPool& pool,
+           Clock::time_point deadline = Clock::time_point::max());
 
  private:
   struct Memory;

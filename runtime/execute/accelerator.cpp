@@ -124,7 +124,7 @@ Accelerator::Result Accelerator::run_on(const device::Unit& unit, LoadedStage& l
 
   device::DeviceBuffer sent;
   timeline_.measure(Activity::upload, [&] { sent = std::move(input).to_device(); });
-  device::Finished done = unit.submit(program, std::move(sent), timeout_).wait();
+  device::Finished done = unit.run(program, std::move(sent), timeout_);
   timeline_.record_job(unit.name(), done.status, done.started, done.ended);
 
   device::HostBuffer output;

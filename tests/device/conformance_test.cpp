@@ -235,6 +235,32 @@ TEST_F(Conformance, AMissedDeadlineFailsOnlyItsJob) {
   EXPECT_TRUE(loaded.runs_on(unit));
 }
 
+TEST_F(Conformance, CallersThatWaitShareAUnitWithQueuedJobs) {
+  const auto use = [&](std::uint32_t seed) {
+    const Loaded loaded(device, seed);
+    for (int round = 0; round < 4; ++round) {
+      DeviceBuffer input = upload(unit, loaded.program, loaded.job.input);
+      Finished done = unit.run(loaded.program, std::move(input), kPatience);
+      if (download(std::move(done.output)) != loaded.job.expected_output) return false;
+      if (round == 2 && !loaded.runs_on(unit)) return false;
+    }
+    return true;
+  };
+  std::future<bool> other = std::async(std::launch::async, use, 7);
+  EXPECT_TRUE(use(8));
+  EXPECT_TRUE(other.get());
+}
+
+TEST_F(Conformance, ACallerThatWaitsKeepsItsDeadline) {
+  const Loaded loaded(device, 6);
+  DeviceBuffer input = upload(unit, loaded.program, loaded.job.input);
+  EXPECT_TRUE(
+      fails([&] { (void)unit.run(loaded.program, std::move(input), std::chrono::nanoseconds(1)); },
+            ErrorCode::timeout, {unit.name(), "`timeout`"}));
+  ASSERT_TRUE(eventually([&] { return !unit.trouble(); }));
+  EXPECT_TRUE(loaded.runs_on(unit));
+}
+
 TEST_F(Conformance, TwoModelsShareTheUnitsFromManyThreads) {
   const Device again = open_device(spec(), overlay_name());
   const auto use = [](const Device& whole, std::uint32_t seed) {
