@@ -55,7 +55,10 @@ std::shared_ptr<Tensors> allocate_outputs(const detail::Session& session, std::i
            "output \"{}\" of shape {} is larger than the memory limit\nrun fewer samples at a time",
            info.name, shape_text(shape));
     }
-    outputs->push_back({std::move(shape), std::vector<float>(elements)});
+    // Samples may arrive in any order, but a lone one need not be cleared first.
+    std::vector<float>& values = outputs->emplace_back(Tensor{std::move(shape)}).values;
+    values.reserve(elements);
+    if (samples > 1) values.resize(elements);
   }
   return outputs;
 }
@@ -65,7 +68,12 @@ std::optional<Future<Tensors>> start(const std::shared_ptr<detail::Session>& ses
   const auto results = allocate_outputs(*session, request.samples);
   request.deliver = [results](std::int64_t sample, execute::Outputs outputs) {
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      std::ranges::copy(outputs[i], (*results)[i].values.data() + sample * std::ssize(outputs[i]));
+      std::vector<float>& values = (*results)[i].values;
+      if (values.empty()) {
+        values.assign(outputs[i].data(), outputs[i].data() + outputs[i].size());
+      } else {
+        std::copy_n(outputs[i].data(), outputs[i].size(), &values[sample * outputs[i].size()]);
+      }
     }
   };
   auto claims = api::submit(session, {std::move(request)}, when_full);

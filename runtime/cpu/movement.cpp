@@ -13,6 +13,30 @@ constexpr std::int64_t kOutside = -1;
 /// What each place along one output axis adds to the offset of its input, or kOutside.
 using Offsets = std::vector<std::int64_t>;
 
+/// Whether the places lie `step` apart, inside the input.
+bool is_even(const Offsets& offsets, std::int64_t step) {
+  const auto breaks = [&](std::int64_t a, std::int64_t b) { return b != a + step; };
+  return offsets.front() != kOutside &&
+         std::ranges::adjacent_find(offsets, breaks) == offsets.end();
+}
+
+constexpr std::int64_t kRowsAtOnce = 8;
+
+/// Writes a row for each of `rows` elements that follow one another in the input. Several rows at
+/// once use each cache line of the input before it is evicted.
+float* copy_transposed(std::int64_t rows, const Offsets& columns, const float* from, float* to) {
+  const std::int64_t width = std::ssize(columns);
+  for (std::int64_t start = 0; start < rows; start += kRowsAtOnce) {
+    const std::int64_t first = std::min(start, rows - kRowsAtOnce);
+    for (std::int64_t column = 0; column < width; ++column) {
+      const float* const source = from + columns[column] + first;
+#pragma GCC unroll 8
+      for (std::int64_t i = 0; i < kRowsAtOnce; ++i) to[(first + i) * width + column] = source[i];
+    }
+  }
+  return to + rows * width;
+}
+
 /// Each place of the last axis stands for `run` elements that follow one another in the input too.
 /// Returns the end of what it wrote.
 float* copy_axes(std::span<const Offsets> axes, std::int64_t run, const float* from, float fill,
@@ -26,18 +50,15 @@ float* copy_axes(std::span<const Offsets> axes, std::int64_t run, const float* f
     }
     return to;
   }
+  if (axes.size() == 2 && run == 1 && from != nullptr && std::ssize(axes[0]) >= kRowsAtOnce &&
+      is_even(axes[0], 1) && std::ranges::count(axes[1], kOutside) == 0) {
+    return copy_transposed(std::ssize(axes[0]), axes[1], from + axes[0].front(), to);
+  }
   for (const std::int64_t offset : axes[0]) {
     const float* part = from == nullptr || offset == kOutside ? nullptr : from + offset;
     to = copy_axes(axes.subspan(1), run, part, fill, to);
   }
   return to;
-}
-
-/// Whether the places lie `step` apart, inside the input.
-bool is_even(const Offsets& offsets, std::int64_t step) {
-  const auto breaks = [&](std::int64_t a, std::int64_t b) { return b != a + step; };
-  return offsets.front() != kOutside &&
-         std::ranges::adjacent_find(offsets, breaks) == offsets.end();
 }
 
 /// A place along one input axis.

@@ -82,15 +82,22 @@ std::span<float> Runner::buffer(ValueId value, std::size_t first, std::size_t co
   return {reinterpret_cast<float*>(whole.span().data()) + first * elements, count * elements};
 }
 
+const SharedArray<float>* Runner::read_in_place(ValueId value) const {
+  const auto input = std::ranges::find(graph_.inputs, value);
+  if (batch_.size() > 1 || input == graph_.inputs.end()) return nullptr;
+  return std::get_if<SharedArray<float>>(&batch_[0].request->inputs[input - graph_.inputs.begin()]);
+}
+
 std::span<const float> Runner::read(ValueId value, std::size_t first, std::size_t count) {
   if (!context_.layout.buffer_of[value]) return graph_.values[value].constant.span();
+  if (const SharedArray<float>* tensor = read_in_place(value)) return part_of(*tensor, batch_[0]);
   return buffer(value, first, count);
 }
 
 void Runner::load_inputs(std::size_t place) {
   const Sample& sample = batch_[place];
   for (std::size_t i = 0; i < graph_.inputs.size(); ++i) {
-    if (!context_.layout.buffer_of[graph_.inputs[i]]) continue;
+    if (!context_.layout.buffer_of[graph_.inputs[i]] || read_in_place(graph_.inputs[i])) continue;
     const std::span<float> values = buffer(graph_.inputs[i], place, 1);
     const Source& source = sample.request->inputs[i];
     if (const auto* picture = std::get_if<ImageSource>(&source)) {

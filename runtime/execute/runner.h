@@ -58,8 +58,10 @@ class Runner {
 
   /// A value that has a buffer, for `count` samples from `first`.
   std::span<float> buffer(ValueId value, std::size_t first, std::size_t count);
-  /// The same, or a constant.
+  /// The same, or a constant, or a request's own tensor.
   std::span<const float> read(ValueId value, std::size_t first, std::size_t count);
+  /// The tensor that an input is, if the batch has one sample and so needs no copy. Else null.
+  [[nodiscard]] const SharedArray<float>* read_in_place(ValueId value) const;
 
   const Context context_;
   const Graph& graph_;

@@ -84,6 +84,18 @@ void expect_convolution(const Shape& in, const Window& window, std::int64_t outp
   }
 }
 
+TEST(Transpose, MovesEachElementWhateverTheNumberOfRows) {
+  for (std::int64_t pixels = 1; pixels < 20; ++pixels) {
+    std::vector<float> x(pixels * 2 * 5);
+    std::iota(x.begin(), x.end(), 0.F);
+    std::vector<float> expected;
+    for (std::int64_t i = 0; i < std::ssize(x); ++i) {
+      expected.push_back(x[(i / (5 * pixels) * 5 + i % 5) * pixels + i / 5 % pixels]);
+    }
+    EXPECT_EQ(run(one_node({2, 5, pixels}, Transpose{{0, 2, 1}}), x), expected) << pixels;
+  }
+}
+
 TEST(Convolution, MatchesItsDefinitionOnRandomLayers) {
   std::mt19937 random(1);
   const auto pick = [&](int low, int high) {
