@@ -30,7 +30,6 @@ class Prepared:
 class Network:
     title: str
     name: str  # One that models.export() knows, or a file under detection/models.
-    target: float = 0.9
     trained: bool = True
     options: str = "--preprocess torchvision"  # For `ferry compile`.
     size: int = 224
@@ -121,7 +120,7 @@ def _detector(title: str, name: str, options: str, size: int, scale: int, bgr: b
     )
 
 
-RESNET50 = Network("ResNet-50", "resnet50", target=1.15)
+RESNET50 = Network("ResNet-50", "resnet50")
 NETWORKS = [
     RESNET50,
     Network("ResNet-50, on noise", "resnet50_random", trained=False, on_noise=True),

@@ -30,7 +30,7 @@ def row(model: Prepared, work: Path, peak: float) -> list[str]:
         shares[part] += float(share)
 
     layers = json.loads(ferry("inspect", model.ferry, "--format", "json").output)["layers"]
-    rate = sum(it["macs"] for it in layers) * json.loads(output)["images_per_second"]
+    rate = sum(it.get("macs", 0) for it in layers) * json.loads(output)["images_per_second"]
     total = sum(shares.values())
     cells = [f"{it / total:.0%}" for it in shares.values()]
     return [model.network.title, *cells, f"{rate / 1e9:.0f}", f"{rate / peak:.0%}"]
