@@ -88,9 +88,9 @@ TEST(Transpose, MovesEachElementWhateverTheNumberOfRows) {
   for (std::int64_t pixels = 1; pixels < 20; ++pixels) {
     std::vector<float> x(pixels * 2 * 5);
     std::iota(x.begin(), x.end(), 0.F);
-    std::vector<float> expected;
+    std::vector<float> expected(x.size());
     for (std::int64_t i = 0; i < std::ssize(x); ++i) {
-      expected.push_back(x[(i / (5 * pixels) * 5 + i % 5) * pixels + i / 5 % pixels]);
+      expected[i] = x[(i / (5 * pixels) * 5 + i % 5) * pixels + i / 5 % pixels];
     }
     EXPECT_EQ(run(one_node({2, 5, pixels}, Transpose{{0, 2, 1}}), x), expected) << pixels;
   }
