@@ -119,13 +119,13 @@ Canvas::Canvas(const Image& image) {
   const std::uint8_t* stored = picture.at(0, 0);
   std::vector<std::uint32_t> colours;
   if (picture.channels() == 1) {
-    colours.assign(stored, stored + count);
+    colours.assign(stored, stored + picture.size());
     for (std::uint32_t& grey : colours) grey *= 0x01010101;
     stored = reinterpret_cast<const std::uint8_t*>(colours.data());
   }
   pixels_.resize(count + kSlackPixels);
-  image::copy_upright(layout, stored, std::ptrdiff_t{layout.width} * image::kColour, pixels(),
-                      stride());
+  image::copy_upright(layout, stored, std::ptrdiff_t{picture.window().width} * image::kColour,
+                      pixels(), stride());
   enlarge();
 }
 

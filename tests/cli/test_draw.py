@@ -46,6 +46,22 @@ def has_box(picture):
     return all(map(is_green, edges)) and not is_green(picture[y, x])
 
 
+def test_a_run_length_bmp_is_drawn_as_its_plain_copy_is(ferry, detect, tmp_path):
+    width, height = 320, 240
+    palette = bytes([GREY] * 3 + [0, 0, 0, 200, 0])
+    rows = bytes([200, 0, 120, 1, 0, 0]) * height + bytes([0, 1])
+    info = struct.pack("<IiiHHIIiiII", 40, width, height, 1, 8, 1, len(rows), 0, 0, 2, 0)
+    start = 14 + len(info) + len(palette)
+    header = b"BM" + struct.pack("<III", start + len(rows), 0, start)
+    (tmp_path / "runs.bmp").write_bytes(header + info + palette + rows)
+    Image.open(tmp_path / "runs.bmp").convert("RGB").save(tmp_path / "plain.png")
+    for name in "runs.bmp", "plain.png":
+        ferry(*detect, name, "--draw", f"{name}.png")
+    drawn = pixels(tmp_path / "runs.bmp.png")
+    assert has_box(drawn)
+    np.testing.assert_array_equal(drawn, pixels(tmp_path / "plain.png.png"))
+
+
 @pytest.mark.parametrize("size", [(200, 150), (641, 479), (3000, 2000)], ids=str)
 def test_a_box_and_its_label_grow_with_the_picture(ferry, detect, tmp_path, size):
     ferry(*detect, blank(tmp_path / "a.png", size), "--draw", "out")
