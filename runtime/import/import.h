@@ -20,7 +20,8 @@ struct ImportOptions {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
 
-  /// For a Caffe or Darknet description: its weights file, or seeded random weights.
+  /// For a Caffe or Darknet description: its weights file, or seeded random weights. For OpenCV's
+  /// description of a TensorFlow SSD: the frozen graph.
   std::filesystem::path weights;
   bool random_weights = false;
 
@@ -51,6 +52,6 @@ std::vector<std::filesystem::path> source_files(const std::filesystem::path& pat
                                                 const ImportOptions& options = {});
 
 /// Raised whenever import_model() would give another graph, so that caches can tell.
-inline constexpr int kImporterRevision = 2;
+inline constexpr int kImporterRevision = 3;
 
 }  // namespace ferry::import

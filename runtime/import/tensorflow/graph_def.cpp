@@ -108,8 +108,8 @@ class Linker {
 
   [[nodiscard]] Port resolve(const Scope& scope, std::string_view input,
                              const NodeDef& reader) const {
-    // In a function, an input is "node:result:index". Of the operators that Ferry runs, only batch
-    // norms have more than one named result, and Ferry computes only the first.
+    // In a function, an input is "node:result:index". Of a batch norm's results Ferry computes only
+    // "y". The only others that it runs with a second named result are TopK, Switch and Merge.
     const auto [qualified, index] = split_index(input);
     const auto found = scope.find(qualified.substr(0, qualified.find(':')));
     if (found == scope.end()) {
@@ -117,9 +117,12 @@ class Linker {
            reader.name, input);
     }
     const Port port = found->second;
-    const bool statistic = graph_[port.node].op.starts_with("FusedBatchNorm") &&
-                           qualified != found->first && !qualified.ends_with(":y");
-    return {port.node, port.index + index + (statistic ? 1 : 0)};
+    const std::string_view result = qualified.substr(found->first.size());
+    const bool statistic =
+        graph_[port.node].op.starts_with("FusedBatchNorm") && !result.empty() && result != ":y";
+    const bool second =
+        result == ":indices" || result == ":output_true" || result == ":value_index";
+    return {port.node, port.index + index + (statistic || second ? 1 : 0)};
   }
 
   void spell_out_call(std::size_t id, int depth) {

@@ -110,6 +110,14 @@ TEST_F(Typed, ComparisonsChoicesAndSumsRunOnComputedValues) {
             (Tensors{{-1, 2}}));
   EXPECT_EQ(run(start + node("y", "TopKV2", {"x", "one"}), {.outputs = {"y", "y:1"}}),
             (Tensors{{2}, {1}}));
+  const std::string top_in_a_function =
+      "library { function { signature { name: 'f' input_arg { name: 'a' } input_arg { name: 'k' } "
+      "output_arg { name: 'best' } output_arg { name: 'where' } } "
+      "node_def { name: 'top' op: 'TopKV2' input: 'a' input: 'k' } "
+      "ret { key: 'best' value: 'top:values:0' } ret { key: 'where' value: 'top:indices:0' } } }";
+  EXPECT_EQ(
+      run(start + node("y", "f", {"x", "one"}) + top_in_a_function, {.outputs = {"y", "y:1"}}),
+      (Tensors{{2}, {1}}));
   const std::string to_integers =
       attribute("SrcT", "type: DT_FLOAT") + attribute("DstT", "type: DT_INT32");
   EXPECT_EQ(
