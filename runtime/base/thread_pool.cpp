@@ -76,8 +76,8 @@ class Places {
   void take() {
     std::unique_lock lock(mutex_);
     if (free_-- > 0) return;
-    handed_over_.wait(lock, [&] { return for_waiters_ > 0; });
-    --for_waiters_;
+    const std::uint64_t turn = queued_++;
+    handed_over_.wait(lock, [&] { return served_ > turn; });
   }
 
   /// As many of `wanted` as nobody has or waits for.
@@ -92,15 +92,15 @@ class Places {
   void give_back() {
     const std::lock_guard lock(mutex_);
     if (free_++ >= 0) return;
-    ++for_waiters_;
-    handed_over_.notify_one();
+    ++served_;
+    handed_over_.notify_all();
   }
 
  private:
   std::mutex mutex_;
   std::condition_variable handed_over_;
-  std::atomic<int> free_;  // Negative while threads wait.
-  int for_waiters_ = 0;
+  std::atomic<int> free_;                  // Negative while threads wait.
+  std::uint64_t queued_ = 0, served_ = 0;  // Waiters get their places in order.
 };
 
 /// Marks this thread as working in a pool, so that a nested call takes no second place.

@@ -10,7 +10,8 @@ namespace ferry::inline base {
 /// work in it at a time, callers included. Any thread may call it, and calls may nest.
 class ThreadPool {
  public:
-  /// 0 takes every core that the process may use, within its container's CPU quota.
+  /// 0 takes every core that the process may use, within its container's CPU quota. It never
+  /// has more threads than cores, or than the process's limits allow.
   explicit ThreadPool(int threads);
   ~ThreadPool();
   ThreadPool(const ThreadPool&) = delete;

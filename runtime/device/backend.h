@@ -85,7 +85,8 @@ class Card {
   /// Sees each program once a bank before it runs: `launch` has its sizes and sealed buffers.
   virtual void prepare(const Launch& /*launch*/, const isa::EngineShape& /*shape*/) {}
 
-  /// Whether run() does the work itself. A thread that would only wait for a job then runs it.
+  /// Whether run() does the work itself. A thread that would only wait for a job then runs it, and
+  /// it stops at the launch's deadline in place of `give_up`.
   [[nodiscard]] virtual bool computes_on_caller() const { return false; }
 
   /// Runs one job and blocks until it ends, or until `give_up` is set, which it should notice

@@ -56,7 +56,7 @@ Sensors read_sensors(const CardInfo& card);
 /// Throws device_unavailable, giving both sides, unless the overlay can be loaded into the card.
 void check_fit(const overlay::Overlay& overlay, const CardInfo& card);
 
-/// The largest overlay on the search path that fits the card. Throws device_unavailable.
+/// The fastest overlay on the search path that fits the card. Throws device_unavailable.
 overlay::Overlay overlay_for(const CardInfo& card);
 
 }  // namespace ferry::device

@@ -132,7 +132,7 @@ void Queue::push(const std::shared_ptr<Task>& task, bool caller_waits) {
   waiting_.push_back(task);
   // With every core busy, a thread that is woken for the job often lands on another job's core.
   if (caller_waits && bank_->card().computes_on_caller() && !running_ && waiting_.size() == 1) {
-    task->launch.deadline = deadline_of(start_next());
+    start_next();
     return run_to_end(lock);
   }
   changed_.notify_all();
@@ -196,12 +196,12 @@ void Queue::work() {
   }
 }
 
-Task& Queue::start_next() {
+void Queue::start_next() {
   running_ = std::move(waiting_.front());
   waiting_.pop_front();
   running_->stage = Task::Stage::running;
   running_->started = Clock::now();
-  return *running_;
+  running_->launch.deadline = deadline_of(*running_);
 }
 
 void Queue::run_to_end(std::unique_lock<std::mutex>& lock) {

@@ -15,7 +15,7 @@
 
 namespace ferry::device {
 
-/// A job and all that its unit may touch, shared by the Job and the unit's thread.
+/// A job and all that its unit may touch, shared by the Job and the thread that runs it.
 struct Task {
   enum class Stage {
     queued,
@@ -47,7 +47,7 @@ struct Task {
   Task* lost_before = nullptr;
 };
 
-/// The jobs of one unit, and the thread that runs them.
+/// The jobs of one unit, and a thread for those that their caller does not run.
 ///
 /// Jobs wait here and not in the driver, so that each deadline starts with its job, and those
 /// behind a hung one can go elsewhere. The thread may block in the driver for ever; deadlines are
@@ -78,7 +78,7 @@ class Queue {
   struct Verdict;
 
   void work();
-  Task& start_next();
+  void start_next();
   void run_to_end(std::unique_lock<std::mutex>& lock);
   Verdict run(Task& task);
   void finish(Verdict verdict);

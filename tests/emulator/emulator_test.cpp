@@ -52,6 +52,21 @@ TEST(Emulator, EveryKernelSetGivesTheReferencesBytesForLifelikeLayers) {
   }
 }
 
+TEST(Emulator, StopsAtItsDeadline) {
+  const EngineShape shape{16, 16, 64, 16384, 1 << 20};
+  const RandomJob job = random_lifelike_job(shape, 0);
+  ThreadPool pool(1);
+  const emulator::Translation translation(
+      job.program, std::make_shared<emulator::Weights>(shape, job.constants), pool);
+  std::vector<std::uint8_t> output(job.program.sizes.output), scratch(job.program.sizes.scratch);
+  const auto past = emulator::Core::Clock::now();
+  EXPECT_TRUE(fails(
+      [&] {
+        emulator::Core().run(translation, {job.input, output, scratch}, pool, past);
+      },
+      ErrorCode::timeout));
+}
+
 TEST(Emulator, GivesTheReferencesBytesForTwoImages) {
   const EngineShape shape{64, 32, 64, 4096, 1 << 20, 2};
   ThreadPool pool(0);
