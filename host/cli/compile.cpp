@@ -37,6 +37,12 @@ void check_target(const fs::path& target, const Arguments& arguments) {
 Exit compile_command(const Arguments& arguments) {
   check_target(arguments.output, arguments);
   check_target(arguments.save_calibration, arguments);
+  if (!arguments.output.empty() && !arguments.save_calibration.empty() &&
+      fs::weakly_canonical(fs::absolute(arguments.output)) ==
+          fs::weakly_canonical(fs::absolute(arguments.save_calibration))) {
+    fail(ErrorCode::invalid_argument, "{}: is named twice\ngive the table a file of its own",
+         arguments.output);
+  }
   check_page_target(arguments);
   Options options = arguments.options;
   if (options.device == "cpu") options.device = "emu";

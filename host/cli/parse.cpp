@@ -14,6 +14,7 @@
 #include "cli/examples.h"
 #include "cli/spelling.h"
 #include "cli/values.h"
+#include "image/decode.h"
 #include "load/setup.h"
 #include "server/cors.h"
 #include "tasks/detect.h"
@@ -121,8 +122,8 @@ class Command {
   void adjust_values(const std::function<void(Preprocessing&)>& change);
 
   inline static const std::string kModelHelp =
-      "A name from `ferry models`, a Hugging Face id or folder, or a .onnx, .pb, .prototxt or "
-      ".ferry file";
+      "A name from `ferry models`, a Hugging Face id or folder, or a .onnx, .pb, .prototxt, "
+      ".cfg or .ferry file";
 
   CLI::App& app_;
   Arguments& to_;
@@ -328,7 +329,7 @@ std::vector<std::unique_ptr<Command>> declare_commands(CLI::App& app, Arguments&
   detect.text("--draw", "PATH", "A folder, or one file, for copies with the boxes drawn", to.draw);
 
   Command& embed = add("embed", embed_command, "Write the features of images as rows of an array");
-  embed.paths("PATH", "Images, folders, or - for paths on standard input", true)->required();
+  embed.paths("PATH", kInputsHelp, true)->required();
   embed.model_option();
   embed.text("-o,--output", "FILE.npy", "A row for each image that is listed", to.output)
       ->required();
@@ -448,6 +449,11 @@ void check(const Arguments& arguments) {
   if (arguments.command == compile_command && arguments.output.empty() &&
       arguments.save_calibration.empty()) {
     fail(ErrorCode::invalid_argument, "compile needs -o FILE.ferry or --save-calibration FILE");
+  }
+  // As in `embed -o *.jpg`, where the name of the array was forgotten.
+  if (arguments.command == embed_command && image::has_image_extension(arguments.output)) {
+    fail(ErrorCode::invalid_argument, "{}: is a picture's name\ngive -o a .npy file",
+         arguments.output);
   }
 }
 

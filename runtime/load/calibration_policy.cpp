@@ -99,6 +99,11 @@ const Calibration& CalibrationPolicy::calibration() {
   return *calibration_;
 }
 
+void CalibrationPolicy::note_unused_widening() const {
+  if (options_.widen.empty()) return;
+  options_.note(fmt::format("{} does nothing without {}", option("widen"), option("calibrate")));
+}
+
 Calibration CalibrationPolicy::find() {
   const Graph& graph = source_.network().graph;
   if (!place::uses_device(quantize::outline(graph, width()))) return {.edition = graph.edition};
@@ -108,7 +113,10 @@ Calibration CalibrationPolicy::find() {
     keep_imported_scales(graph, found);
     return found;
   }
-  if (place::is_quantised(graph)) return {.edition = graph.edition};
+  if (place::is_quantised(graph)) {
+    note_unused_widening();
+    return {.edition = graph.edition};
+  }
   if (!extras_.timing_only && !options_.random_weights) {
     const bool preprocesses =
         choose_preprocessing(source_, source_.network(), options_, extras_).has_value();

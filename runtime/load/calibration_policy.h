@@ -31,6 +31,8 @@ class CalibrationPolicy {
 
   /// Found when it is first asked for.
   const quantize::Calibration& calibration();
+  /// For a model that will not be calibrated.
+  void note_unused_widening() const;
 
  private:
   quantize::Calibration find();

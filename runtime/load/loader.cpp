@@ -120,6 +120,7 @@ Network Loader::quantized() {
 
 Network Loader::quantized_or_outlined() {
   if (policy_.has_scales() || source_.is_compiled()) return quantized();
+  policy_.note_unused_widening();
   return with_metadata(with_graph(quantize::outline(source_.network().graph, policy_.width())));
 }
 

@@ -44,6 +44,13 @@ def test_widen_names_one_layer_with_samples_and_with_a_table(ferry, chain):
         assert by_name(report, "bits") == {"first": 8, "second": 16, "third": 8}
     message = ferry.error("inspect", chain, "--calibrate", "t", "--widen", "fourth")
     assert 'no layer "fourth"' in message
+    result = ferry("inspect", chain, "--widen", "second")
+    assert "--widen does nothing without --calibrate" in result.stderr
+
+
+def test_a_model_does_not_replace_its_table(ferry, chain):
+    both = ("--save-calibration", "m", "-o", "./m")
+    assert "is named twice" in ferry.error("compile", chain, "--calibrate", "samples.npy", *both)
 
 
 def test_a_one_dimensional_network_makes_one_trip(ferry, tmp_path):
