@@ -203,9 +203,9 @@ class Run:
     def make(self) -> None:
         build, stamper = self.build, find_stamper() or STAMPER
         inputs.write(build)
-        for stale in "routed.tsv", "linked.xclbin", REPORT:
-            (build.folder / stale).unlink(missing_ok=True)
         if not self.dry:
+            for stale in "routed.tsv", "linked.xclbin", REPORT:
+                (build.folder / stale).unlink(missing_ok=True)
             build.output.parent.mkdir(parents=True, exist_ok=True)
         description = build.description.relative_to(build.folder)
 
@@ -257,7 +257,7 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--force", action="store_true", help="go on though a check fails")
     parser.add_argument("--free-dsps", action="store_true", help="let Vivado place a fast array")
     parser.add_argument("--dry-run", action="store_true", help="write the inputs; run nothing")
-    parser.add_argument("--work", type=Path, help="default: build/vitis/NAME-TARGET")
+    parser.add_argument("--work", type=Path, help="default: a folder under build/vitis")
     parser.add_argument("-o", "--output", type=Path, help="default: where Ferry looks for it")
     options = parser.parse_args(arguments)
     if options.frequency is not None and not 60 <= options.frequency <= 500:
@@ -274,7 +274,9 @@ def plan(options: argparse.Namespace) -> Build:
     )
     if overlay.is_fast and mhz not in FAST_MHZ:
         raise FlowError(f"double rate needs a clock from {FAST_MHZ[0]} to {FAST_MHZ[-1]} MHz")
-    folder = options.work or design.ROOT / f"build/vitis/{overlay.name}-{options.target}"
+    # A dry run keeps out of the folder that may hold hours of work.
+    name = f"{overlay.name}-{'dry-run' if options.dry_run else options.target}"
+    folder = options.work or design.ROOT / "build/vitis" / name
     output = options.output or default_output(overlay.name, options.target, folder)
     places_dsps = not options.free_dsps
     return Build(overlay, placed, places_dsps, options.target, folder.resolve(), output.resolve())

@@ -119,6 +119,13 @@ class TestBuilding:
             "place_chains */ferry_engine_b_1/ SLR1" in (work / "before_placement.tcl").read_text()
         )
 
+    def test_a_dry_run_keeps_a_linked_overlay(self, work):
+        work.mkdir(exist_ok=True)
+        (work / "linked.xclbin").write_text("hours of work")
+        script = [SOURCE / "scripts/build-xclbin", "u250", "--dry-run", "--work", work]
+        subprocess.run(script, capture_output=True, check=True)
+        assert (work / "linked.xclbin").read_text() == "hours of work"
+
     def test_the_packaged_core_is_the_one_that_the_xml_names(self, build_xclbin, work):
         build_xclbin("u200")
         folder = work / "ferry_engine_b"
