@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What setup, run and test share.
+# What the shell scripts share.
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 
