@@ -162,8 +162,7 @@ void add_stages(const detail::Session& session, const Measurement& measured, Rep
 
 void add_cycles(const detail::Session& session, const Measurement& measured, Report& report) {
   const isa::Status& counters = measured.totals.counters;
-  const isa::EngineShape& shape = session.executor.plan().shape;
-  const std::int64_t peak = shape.lanes * shape.columns * shape.images;
+  const std::int64_t peak = overlay::macs_per_cycle(session.executor.plan().shape);
   const auto per_image = [&](std::int64_t cycles) {
     return measured.per_image(static_cast<double>(cycles));
   };

@@ -14,6 +14,7 @@ _ferry() {
       -m | --model) words=$("$ferry" models --format csv | sed '1d; s/,.*//') ;;
       --preprocess) words="torchvision caffe tf unit none" ;;
       --head) words="yolov5 yolov8 yolox nanodet yunet densebox boxes" ;;
+      --task) words="classify multilabel segment embed detect values" ;;
       --interpolation) words="nearest bilinear bicubic" ;;
       --format | --precision | --antialias | --fit)
         words=$("$ferry" "${COMP_WORDS[1]}" --help | awk -v it="$previous" '$1 == it { print $2 }')

@@ -36,8 +36,8 @@ Exit run(int argc, const char* const* argv) {
 }  // namespace ferry::cli
 
 int main(int argc, char** argv) {
-  // These become errors from write(). Ctrl-C keeps its default, which ends the process at once:
-  // files are written whole or not at all, so there is nothing to tidy.
+  // These become errors from write(). Except in `serve` and on a live source, Ctrl-C ends the
+  // process at once: files are written whole or not at all, so there is nothing to tidy.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   const ferry::cli::Exit status = ferry::cli::run(argc, argv);

@@ -60,7 +60,7 @@ struct Claim {
 
 namespace ferry::api {
 
-/// Runs the loader's model on the loader's device. Errors name the model.
+/// Loads `name` and starts it on `setup`'s device. Errors name the model.
 std::shared_ptr<detail::Session> open_session(const std::string& name, const Options& options,
                                               const load::Extras& extras, execute::Setup setup);
 

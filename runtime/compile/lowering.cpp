@@ -173,7 +173,7 @@ class Lowerer {
       op.rises_above = layer.table->rises_above;
     }
 
-    // Channels differ in scale only where the bounds are at or past the ends of the codes.
+    // Channels differ in scale only where each bound is 0, or at or past the ends of the codes.
     const auto code_of = [&](double real) {
       const double code = std::rint(real / std::ranges::max(out.scales)) + out.zero_point;
       return static_cast<std::int64_t>(std::clamp<double>(code, 0, out.largest_code()));

@@ -1,3 +1,5 @@
+// Stored models' bytes depend on all of this, so its results must never change.
+
 #include "compile/requant.h"
 
 #include <algorithm>
@@ -22,10 +24,18 @@ std::int64_t fixed(double value, int shift, double limit) {
   return std::llround(std::clamp(std::ldexp(value, shift), -limit, limit));
 }
 
-/// Stored models' bytes depend on this, so it must never change.
+/// A gain too small for the bias to be counted in is also too small to matter.
+double usable_gain(const Rescaling& real) {
+  return std::max({real.gain, std::abs(real.bias) / kLargestBias, 0x1p-46});
+}
+
+std::int64_t fixed_bias(const Rescaling& real, int pre_shift) {
+  return std::llround(real.bias / usable_gain(real)) + real.offset +
+         ((std::int64_t{1} << pre_shift) >> 1);
+}
+
 isa::Requant linear_requant(const Rescaling& real, const isa::Compute& op) {
-  // A gain too small for the bias to be counted in is also too small to matter.
-  const double gain = std::max({real.gain, std::abs(real.bias) / kLargestBias, 0x1p-46});
+  const double gain = usable_gain(real);
   const double slope = std::abs(real.slope);
   const double steepest = std::max(1.0, slope);
 
@@ -48,8 +58,7 @@ isa::Requant linear_requant(const Rescaling& real, const isa::Compute& op) {
   const int pre_shift = largest_shift(std::ldexp(gain * steepest, post_shift), kLargestMultiplier);
 
   isa::Requant requant;
-  requant.bias =
-      std::llround(real.bias / gain) + real.offset + ((std::int64_t{1} << pre_shift) >> 1);
+  requant.bias = fixed_bias(real, pre_shift);
   requant.multiplier = fixed(gain, pre_shift + post_shift, kLargestMultiplier);
   requant.negative_multiplier =
       fixed(gain * real.slope, pre_shift + post_shift, kLargestMultiplier);
@@ -79,19 +88,18 @@ isa::Requant product_requant(const Rescaling& real, const isa::Compute& op) {
 }
 
 isa::Requant table_requant(const Rescaling& real, const isa::Compute& op) {
-  const double gain = std::max({real.gain, std::abs(real.bias) / kLargestBias, 0x1p-46});
+  const double gain = usable_gain(real);
   int pre_shift = 0;
   while (pre_shift < 31 && std::ldexp(gain, pre_shift + (op.output.wide ? 23 : 15)) < real.reach)
     ++pre_shift;
   const double to_table = std::ldexp(gain, pre_shift + isa::kTableFractionBits);
   const int mid_shift = largest_shift(to_table, kLargestMultiplier);
 
-  isa::Requant requant{
-      .bias = std::llround(real.bias / gain) + real.offset + ((std::int64_t{1} << pre_shift) >> 1),
-      .multiplier = fixed(to_table, mid_shift, kLargestMultiplier),
-      .zero_point = real.zero_point,
-      .pre_shift = pre_shift,
-      .mid_shift = mid_shift};
+  isa::Requant requant{.bias = fixed_bias(real, pre_shift),
+                       .multiplier = fixed(to_table, mid_shift, kLargestMultiplier),
+                       .zero_point = real.zero_point,
+                       .pre_shift = pre_shift,
+                       .mid_shift = mid_shift};
   set_second_gain(requant, std::ldexp(real.second_gain, -isa::kTableFractionBits));
   return requant;
 }

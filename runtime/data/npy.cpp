@@ -181,7 +181,7 @@ std::string header_of(std::span<const std::int64_t> shape, std::string_view code
 }
 
 /// Room for the header of any shape whose elements can be counted.
-constexpr std::int64_t kLongestHeader = 128;
+constexpr std::int64_t kWrittenHeaderBytes = 128;
 
 template <class T>
 void write_values(AtomicFile& file, std::span<const T> values) {
@@ -240,7 +240,7 @@ void write_npy(const fs::path& path, std::span<const std::int64_t> shape,
 
 NpyWriter::NpyWriter(const fs::path& path, bool integers)
     : path_(path), integers_(integers), file_(path) {
-  seek(kLongestHeader);
+  seek(kWrittenHeaderBytes);
 }
 
 void NpyWriter::append(std::span<const float> values) {
@@ -249,8 +249,8 @@ void NpyWriter::append(std::span<const float> values) {
 }
 
 void NpyWriter::commit(const std::vector<std::int64_t>& shape) {
-  const std::string header = header_of(shape, integers_ ? "i8" : "f4", kLongestHeader);
-  FERRY_ASSERT(header.size() == kLongestHeader);
+  const std::string header = header_of(shape, integers_ ? "i8" : "f4", kWrittenHeaderBytes);
+  FERRY_ASSERT(header.size() == kWrittenHeaderBytes);
   seek(0);
   file_.write(bytes_of(header));
   file_.commit();

@@ -39,7 +39,7 @@ void check_value(const Value& value) {
     fail(ErrorCode::invalid_data, "has the zero point {}, which is not a code of {} bits",
          encoding.zero_point, encoding.bits);
   }
-  check_count("scales", encoding.scales.size(), value.shape.size() > 1 ? value.shape[1] : 1);
+  check_count("scales", encoding.scales.size(), scale_count(value.shape));
   check_scales(encoding.scales);
 }
 

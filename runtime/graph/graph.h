@@ -29,6 +29,9 @@ inline constexpr std::int64_t kMaxElements = (std::int64_t{1} << 31) - 1;  // Of
 std::int64_t element_count(std::span<const std::int64_t> shape);
 inline std::int64_t element_count(const Shape& shape) { return element_count(std::span(shape)); }
 
+/// How many scales an Encoding of such a value has.
+inline std::int64_t scale_count(const Shape& shape) { return shape.size() > 1 ? shape[1] : 1; }
+
 /// "1x3x224x224", or "scalar".
 std::string shape_text(const Shape& shape);
 

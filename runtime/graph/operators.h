@@ -150,8 +150,6 @@ struct Softmax {
   std::int64_t axis = 1;
 };
 
-// The rest run only on the host.
-
 struct LogSoftmax {
   static constexpr std::string_view name = "LogSoftmax";
   std::int64_t axis = 1;

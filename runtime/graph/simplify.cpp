@@ -92,7 +92,7 @@ class Simplifier {
     value.encoding = graph_.values[from].encoding;
     auto& scales = value.encoding.value().scales;
     const float scale = scales.front();
-    scales.assign(value.shape.size() > 1 ? value.shape[1] : 1, scale);
+    scales.assign(scale_count(value.shape), scale);
   }
 
   /// Makes the node read what `skipped`, the maker of its input, reads.

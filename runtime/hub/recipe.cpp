@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/file.h"
 #include "base/installation.h"
+#include "base/json.h"
 #include "cache/checksum.h"
 
 namespace ferry::hub {
@@ -47,11 +48,7 @@ Recipe parse_recipe(const json& document, const fs::path& folder) {
 Recipe read_recipe(const fs::path& path) {
   const std::string text = read_file(path, 1 << 20);
   return with_context(path.native(), [&] {
-    try {
-      return parse_recipe(json::parse(text), path.parent_path());
-    } catch (const json::exception& error) {
-      fail(ErrorCode::invalid_data, "is not a recipe: {}", error.what());
-    }
+    return read_json(text, [&](const json& it) { return parse_recipe(it, path.parent_path()); });
   });
 }
 

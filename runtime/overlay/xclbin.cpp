@@ -106,7 +106,7 @@ std::vector<ComputeUnit> read_units(const Container& container, Kind connectivit
 /// The group sections, where a file has them, repeat the plain ones and add spans of banks.
 void read_topology(const Container& container, Xclbin& xclbin) {
   xclbin.banks = read_banks(container, Kind::mem_topology);
-  xclbin.units = read_units(container, Kind::connectivity, xclbin.banks.size());
+  read_units(container, Kind::connectivity, xclbin.banks.size());  // Only to check it.
   if (container.find(Kind::group_topology) != nullptr) {
     xclbin.banks = read_banks(container, Kind::group_topology);
   }

@@ -103,7 +103,7 @@ void Editor::copy_scale(ValueId to, ValueId from) {
   value.encoding = graph_.values[from].encoding;
   if (!value.encoding) return;
   const float scale = value.encoding->scales.front();
-  value.encoding->scales.assign(value.shape.size() > 1 ? value.shape[1] : 1, scale);
+  value.encoding->scales.assign(scale_count(value.shape), scale);
 }
 
 Graph Editor::finish() && {

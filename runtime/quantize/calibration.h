@@ -30,6 +30,8 @@ struct Samples {
 
 /// What each channel of a feature map held over all samples.
 struct Range {
+  static constexpr float kLargest = 0x1p100F;  // Leaves room for headroom and scaling.
+
   std::vector<float> lowest;   // Never above 0.
   std::vector<float> highest;  // Never below 0.
   std::vector<float> mean;

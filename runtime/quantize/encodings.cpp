@@ -91,8 +91,8 @@ Encoding fit(const Range& seen, int bits, const Clip& bounds, const Blend& blend
   float common = scale_for(lowest, highest);
   if (common < 0x1p-60F) common = 1 / static_cast<float>(top);  // Never seen to be anything but 0.
 
-  // The engine clamps all channels to the same codes. That suits any scales only if the bounds lie
-  // at or beyond the ends of the codes, as those of ReLU and ReLU6 do.
+  // The engine clamps all channels to the same codes. That suits any scales only if each bound is
+  // 0, or lies at or beyond the ends of the codes, as those of ReLU and ReLU6 do.
   const bool one_scale =
       bounds.low != 0 && (std::isfinite(bounds.low) || std::isfinite(bounds.high));
 

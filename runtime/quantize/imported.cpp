@@ -13,7 +13,7 @@ namespace {
 using KnownEncodings = std::vector<std::optional<Encoding>>;
 
 Encoding for_channels_of(const Value& value, Encoding encoding) {
-  encoding.scales.resize(value.shape.size() > 1 ? value.shape[1] : 1, encoding.scales.front());
+  encoding.scales.resize(scale_count(value.shape), encoding.scales.front());
   return encoding;
 }
 

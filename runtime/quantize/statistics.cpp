@@ -33,8 +33,7 @@ bool observe(Range& range, std::vector<double>& power, std::span<const float> el
       sum += element;
       squares += double{element} * element;
     }
-    constexpr float kLargest = 0x1p100F;  // Leaves room for headroom and scaling.
-    if (std::isnan(sum) || std::max(highest, -lowest) >= kLargest) finite = false;
+    if (std::isnan(sum) || std::max(highest, -lowest) >= Range::kLargest) finite = false;
     range.lowest[channel] = lowest;
     range.highest[channel] = highest;
     range.mean[channel] += static_cast<float>(sum * weight / static_cast<double>(pixels));

@@ -150,13 +150,12 @@ class Reader {
   }
 
   Range range() {
-    constexpr float kLargest = 0x1p100F;
     Range result;
     for (int left = number(1, 1 << 20); left > 0; --left) {
-      result.lowest.push_back(number(-kLargest, 0.F));
-      result.highest.push_back(number(0.F, kLargest));
-      result.mean.push_back(number(-kLargest, kLargest));
-      result.deviation.push_back(number(0.F, kLargest));
+      result.lowest.push_back(number(-Range::kLargest, 0.F));
+      result.highest.push_back(number(0.F, Range::kLargest));
+      result.mean.push_back(number(-Range::kLargest, Range::kLargest));
+      result.deviation.push_back(number(0.F, Range::kLargest));
     }
     return result;
   }

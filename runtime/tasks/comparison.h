@@ -22,7 +22,7 @@ class Comparison {
   [[nodiscard]] std::optional<double> divergence() const;
   [[nodiscard]] std::optional<double> cosine() const;
 
-  /// What is wrong, such as "it is 37.3% off", if the output is too far from float's.
+  /// What is wrong, such as "its outputs are 37.3% off", if the output is too far from float's.
   [[nodiscard]] std::optional<std::string> complaint() const;
 
   [[nodiscard]] const Meaning& meaning() const { return meaning_; }

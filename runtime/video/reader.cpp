@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/process.h"
 #include "video/decoder.h"
 
 namespace ferry::video {
@@ -25,7 +26,7 @@ std::unique_ptr<Decoder> open_decoder(const Source& source, bool network, std::s
 Reader::Reader(const Source& source, bool network)
     : name_(source.name()),
       decoder_(open_decoder(source, network, stop_.get_token())),
-      thread_(&Reader::decode_all, this) {}
+      thread_(start_thread([this] { decode_all(); })) {}
 
 Reader::~Reader() {
   {

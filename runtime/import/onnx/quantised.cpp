@@ -59,10 +59,10 @@ struct Parameters {
 
 ValueId with_encoding(Call& call, ValueId y, const Coding& coding) {
   const Shape shape = call.graph().shape(y);
-  call.reserve({shape.size() > 1 ? shape[1] : 1}, sizeof(float));
+  call.reserve({scale_count(shape)}, sizeof(float));
   call.graph().values[y].encoding = {coding.highest - coding.lowest > 255 ? 16 : 8,
                                      static_cast<std::int32_t>(coding.zero_point - coding.lowest),
-                                     std::vector(shape.size() > 1 ? shape[1] : 1, coding.scale)};
+                                     std::vector(scale_count(shape), coding.scale)};
   return y;
 }
 
