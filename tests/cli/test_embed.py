@@ -105,7 +105,8 @@ def test_a_damaged_picture_has_no_row(embed, expected, tmp_path):
 
 def test_a_picture_is_never_replaced_by_the_array(ferry, tmp_path):
     (tmp_path / "first.jpg").write_bytes(b"a photo")
-    assert "first.jpg: is a picture's name" in ferry.error("embed", "-o", "first.jpg", "second.jpg")
+    message = ferry.error("embed", "-o", "first.jpg", "second.jpg", status=2)
+    assert "first.jpg: is a picture's name" in message
     assert (tmp_path / "first.jpg").read_bytes() == b"a photo"
 
 
