@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -13,14 +11,17 @@
 
 namespace ferry::inline base {
 
+/// A count that is one higher in each child of fork(). Unlike getpid(), it costs no system call.
+int fork_depth();
+
 /// The process in which this was made.
 class HomeProcess {
  public:
   /// Whether the caller is in a forked child of it.
-  [[nodiscard]] bool forked() const { return ::getpid() != id_; }
+  [[nodiscard]] bool forked() const { return fork_depth() != depth_; }
 
  private:
-  pid_t id_ = ::getpid();
+  int depth_ = fork_depth();
 };
 
 /// Throws limit_exceeded if the system refuses.
