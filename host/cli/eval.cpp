@@ -66,6 +66,7 @@ Exit eval_command(const Arguments& arguments) {
   std::map<std::int64_t, Tally> by_class;
   Confusion confusion;
   WrongPhotos wrong;
+  const bool lists_wrong = arguments.format == Format::json || !arguments.report.empty();
   std::size_t done = 0;
   const auto count = [&](const Item& item, const ClassifierStream::Outcome& outcome) {
     const std::int64_t truth = images[done].label;
@@ -74,7 +75,7 @@ Exit eval_command(const Arguments& arguments) {
       by_class[truth].add(*top, truth);
       const Prediction& answer = top->front();
       ++confusion[{truth, answer.index}];
-      if (answer.index != truth) {
+      if (lists_wrong && answer.index != truth) {
         wrong.add(item.path, answer.score,
                   {{"truth", truth},
                    {"truth_label", label_of(session->labels, truth)},
