@@ -36,7 +36,9 @@ Entries read_entries(const fs::path& path, std::int64_t classes, std::vector<std
 /// Sorts numbered entries, which must count up from 0 or 1. Returns the first number.
 std::int64_t put_in_order(Entries& entries) {
   if (!entries.front().number) return 0;
-  std::ranges::stable_sort(entries, {}, &LabelEntry::number);
+  if (!std::ranges::is_sorted(entries, {}, &LabelEntry::number)) {
+    std::ranges::stable_sort(entries, {}, &LabelEntry::number);
+  }
   const std::int64_t first = entries.front().number == 1 ? 1 : 0;
   for (std::int64_t i = 0; i < std::ssize(entries); ++i) {
     const std::int64_t number = entries[i].number.value_or(0);
