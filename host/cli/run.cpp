@@ -59,8 +59,6 @@ Input read_input(const fs::path& path, const Value& value) {
   return Tensor{array.shape, {array.values.begin(), array.values.end()}};
 }
 
-bool is_mask(const fs::path& path) { return extension_of(path) == ".png"; }
-
 void write_output(const fs::path& path, const detail::Session& session, ValueId output,
                   const Tensor& tensor) {
   const Graph& graph = session.graph();

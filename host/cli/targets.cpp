@@ -1,5 +1,6 @@
 #include "cli/targets.h"
 
+#include <algorithm>
 #include <set>
 #include <vector>
 
@@ -30,19 +31,20 @@ bool is_picture_or_video(const fs::path& file) {
   return image::looks_like_image(file) || video::source_named(file);
 }
 
-void check_replaceable(const fs::path& file, const Arguments& arguments) {
+void check_replaceable(const fs::path& file, const Arguments& arguments, bool by_mask) {
   if (is_the_model(file, arguments)) {
     fail(ErrorCode::invalid_argument, "{}: this is the model itself\nwrite to another file",
          file.string());
   }
-  const bool is_mask = arguments.command == run_command && extension_of(file) == ".png";
-  if (!is_mask && is_picture_or_video(file)) {
+  if (!by_mask && is_picture_or_video(file)) {
     fail(ErrorCode::invalid_argument, "{}: is a picture or a video\nwrite to another file",
          file.string());
   }
 }
 
 }  // namespace
+
+bool is_mask(const fs::path& file) { return extension_of(file) == ".png"; }
 
 void check_targets(const Arguments& arguments, std::span<const fs::path> tensors) {
   std::vector<fs::path> targets = {arguments.output, arguments.save_calibration, arguments.report,
@@ -53,7 +55,8 @@ void check_targets(const Arguments& arguments, std::span<const fs::path> tensors
     std::error_code missing;
     // A pipe or a device loses nothing, and a trial would end the pipe for its reader.
     if (target.empty() || fs::is_other(target, missing)) continue;
-    if (fs::is_regular_file(target, missing)) check_replaceable(target, arguments);
+    const bool by_mask = is_mask(target) && std::ranges::count(tensors, target) != 0;
+    if (fs::is_regular_file(target, missing)) check_replaceable(target, arguments, by_mask);
     const AtomicFile trial(target);
     if (!places.insert(fs::weakly_canonical(fs::absolute(target))).second) {
       fail(ErrorCode::invalid_argument, "{}: is named twice\ngive each output a file of its own",

@@ -69,6 +69,14 @@ def test_a_mask_replaces_an_older_one(ferry, photos):
         assert np.all(np.asarray(Image.open(ferry.folder / "mask.png")) == colour)
 
 
+def test_a_trace_does_not_pass_for_a_mask(ferry, model, photos):
+    picture = ferry.folder / "first.png"
+    picture.write_bytes(b"a photo")
+    error = ferry.error("run", model, "-d", "emu", "-i", photos, "-o", "y.npy", "--trace", picture)
+    assert "first.png: is a picture or a video" in error
+    assert picture.read_bytes() == b"a photo"
+
+
 @pytest.mark.parametrize("option", ["--save-calibration", "--report"])
 def test_two_outputs_do_not_share_a_file(ferry, compiling, option):
     (ferry.folder / "here").symlink_to(".")
