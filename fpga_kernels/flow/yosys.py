@@ -1,5 +1,6 @@
 """What synthesis and verification both need to know about Yosys."""
 
+import functools
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 from .design import FlowError, Shape
 
 
+@functools.cache
 def find_yosys() -> Path:
     found = shutil.which(os.environ.get("YOSYS", "yosys"))
     if found:
