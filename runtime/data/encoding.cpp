@@ -20,8 +20,8 @@ const OnDemandLibrary& libicu() {
 // The extra level lets ICU's macros add its version to the name.
 #define ICU_FUNCTION(name) FERRY_FUNCTION(libicu(), name)
 
-// Files in Windows-1252 or UTF-16 must always be read rightly. A list of names is too short for
-// ICU's first guess to ensure that, so one Latin code page stands for all.
+// Version 0.1 read Windows-1252, and those files must still read. A list of names is too short for
+// ICU's first guess, which takes "niño niña" for ISO-8859-2. So one Latin code page stands for all.
 constexpr char kLatin[] = "windows-1252";
 constexpr std::string_view kOtherEncodings[] = {
     "UTF-16LE",   "UTF-16BE",     "windows-1251", "KOI8-R",       "ISO-8859-5",

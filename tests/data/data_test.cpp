@@ -146,6 +146,7 @@ TEST_F(Data, TextThatIsNotUnicodeGetsANote) {
   const Labels prices = labels("5 \x80\n20\xB0\ncr\xE8me\n", 3);
   EXPECT_EQ(prices.names, (Names{"5 €", "20°", "crème"}));
   EXPECT_NE(prices.note.find("windows-1252"), std::string::npos);
+  EXPECT_EQ(labels("ni\xF1o\nni\xF1\x61\n", 2).names, (Names{"niño", "niña"}));
   const Labels unmarked = labels("\0c\0a\0t\0\n\0\xE9\0l\0a\0n"sv, 2);
   EXPECT_EQ(unmarked.names, (Names{"cat", "élan"}));
   EXPECT_EQ(unmarked.note, "");
