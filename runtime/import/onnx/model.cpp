@@ -81,8 +81,8 @@ class Reader {
 
   [[nodiscard]] std::vector<fs::path> external_files() const {
     std::vector<fs::path> files;
-    files.reserve(mapped_.size());
-    for (const auto& [file, bytes] : mapped_) files.push_back(file);
+    files.reserve(external_.size());
+    for (const auto& [file, bytes] : external_) files.push_back(file);
     return files;
   }
 
@@ -176,7 +176,7 @@ class Reader {
       if (entry.key() == "offset") offset = parse_count(entry);
       if (entry.key() == "length") size = parse_count(entry);
     }
-    const SharedBytes& file = map_beside_model(location);
+    const SharedBytes& file = read_beside_model(location);
     if (!reserve_) return {};
     if (offset > file.size() || size > file.size() - offset) {
       fail(ErrorCode::invalid_data,
@@ -187,9 +187,9 @@ class Reader {
   }
 
   /// A model from a stranger must not be able to read other files into its weights.
-  const SharedBytes& map_beside_model(const fs::path& location) {
+  const SharedBytes& read_beside_model(const fs::path& location) {
     const fs::path file = path_.parent_path() / location;
-    if (const auto found = mapped_.find(file); found != mapped_.end()) return found->second;
+    if (const auto found = external_.find(file); found != external_.end()) return found->second;
 
     std::error_code error;
     const auto resolved = [&](const fs::path& path) {
@@ -207,15 +207,15 @@ class Reader {
       fail(ErrorCode::invalid_data, "its external data \"{}\" is not inside the model's folder",
            location.string());
     }
-    if (!reserve_) return mapped_[file];
+    if (!reserve_) return external_[file];
     const InputFile data(file);
     reserve_(location.string(), data.size());
-    return mapped_[file] = data.read(0, data.size());
+    return external_[file] = data.read(0, data.size());
   }
 
   fs::path path_;
   Reserve reserve_;
-  std::map<fs::path, SharedBytes> mapped_;
+  std::map<fs::path, SharedBytes> external_;
 };
 
 Declaration declaration(const pb::ValueInfoProto& info) {
