@@ -20,7 +20,7 @@ class Detector:
 DETECTORS = [
     Detector("YOLOv5n, 640", "yolov5n/yolov5n.onnx", 31.7),
     Detector("YOLOv8n, 640, dynamic INT8", "yolov8n-dynamic-int8/yolov8n_int8.onnx", 41.3),
-    Detector("YOLOv8n, 320, QDQ", "yolov8n-qdq/yolov8n_int8.onnx", 26.6),
+    Detector("YOLOv8n, 320, QDQ", "yolov8n-qdq/yolov8n_int8.onnx", 28.3),
     Detector("YOLOX-nano, 416", "yolox-nano/yolox_nano.onnx", 30.1, "--head yolox"),
     Detector("NanoDet-m, 320", "nanodet-m/nanodet_m_320.onnx", 26.2, "--head nanodet"),
     Detector("YuNet, 640", "yunet/yunet_n_640_640.onnx", 99.5, "--head yunet", faces=True),
